@@ -1,0 +1,150 @@
+"""The keys that all presets share, and how a preset and its overrides become a checked config."""
+
+import dataclasses
+import tomllib
+import typing
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import pydantic
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from affectjax import storage
+from affectjax.errors import InputError, list_problems, unknown
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+# A wheel holds the presets inside the package; a checkout holds them beside it.
+_PACKAGED = Path(__file__).parent / "configs"
+PRESETS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[1] / "configs"
+
+
+class Section(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class OptimizerConfig(Section):
+    """Times are shares of ``steps``, so that a schedule keeps its shape in a shorter run."""
+
+    name: Literal["adamw", "sgd"]
+    learning_rate: PositiveFloat
+    momentum: Share = 0.9
+    weight_decay: NonNegativeFloat = 0.0
+    clip_norm: NonNegativeFloat = 0.0
+    schedule: Literal["cosine", "staircase"] = "cosine"
+    warmup: Share = 0.0
+    decay: Annotated[float, Field(gt=0, le=1)] = 1.0
+    decay_from: Share = 0.0
+    decay_every: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+
+class LossConfig(Section):
+    """Keys other than ``name`` are the loss function's keyword-only arguments."""
+
+    model_config = pydantic.ConfigDict(extra="allow")
+    name: str
+
+
+class Config(Section):
+    task: str
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    steps: PositiveInt
+    batch: PositiveInt
+    checkpoint_every: PositiveInt
+    validation_share: Share
+    optimizer: OptimizerConfig
+    loss: LossConfig
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    """Split ``key=value``. The value is TOML, or else plain text.
+
+    >>> parse_override("steps=20"), parse_override("loss.name=keyframes")
+    (('steps', 20), ('loss.name', 'keyframes'))
+    """
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise InputError(f"--set takes key=value, not {text!r}")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay ``changes`` over ``values``. Either may be nested, or have dotted keys."""
+    base, changed = dict(_flatten(values)), dict(_flatten(changes))
+    if changed.get("loss.name", base.get("loss.name")) != base.get("loss.name"):
+        # One loss's options mean nothing to another.
+        base = {key: value for key, value in base.items() if not key.startswith("loss.")}
+    tree: dict[str, Any] = {}
+    for key, value in (base | changed).items():
+        *sections, leaf = key.split(".")
+        branch = tree
+        for section in sections:
+            branch = branch.setdefault(section, {})
+            if not isinstance(branch, dict):
+                raise InputError(f"{key} is not a key: {section} is a value, not a section")
+        if isinstance(branch.get(leaf), dict):
+            raise InputError(f"{key} is a section; set one of its keys: {', '.join(branch[leaf])}")
+        branch[leaf] = value
+    return tree
+
+
+def read_preset(preset: storage.Location, _within: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """The values of a named preset or a TOML file, laid over those of the one it ``extends``."""
+    named = {file.stem: file for file in PRESETS.glob("*.toml")}
+    beside = _within[-1].parent if _within else Path()
+    path = named.get(str(preset), beside / storage.local_path(preset))
+    if not path.is_file():
+        missing = f"{path} does not exist"
+        raise InputError(missing if path.suffix else unknown("preset", str(preset), named))
+    if path.resolve() in _within:
+        raise InputError(f"{path} extends itself")
+    try:
+        values = tomllib.loads(storage.read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+    parent = values.pop("extends", None)
+    return override(read_preset(str(parent), (*_within, path.resolve())) if parent else {}, values)
+
+
+def keys(section: type, prefix: str = "") -> Iterator[str]:
+    """Every dotted key that a config class has."""
+    names = getattr(section, "model_fields", None) or [f.name for f in dataclasses.fields(section)]
+    hints = typing.get_type_hints(section)
+    for name in names:
+        if hasattr(hints[name], "model_fields") or dataclasses.is_dataclass(hints[name]):
+            yield from keys(hints[name], f"{prefix}{name}.")  # pyright: ignore[reportArgumentType]
+        else:
+            yield f"{prefix}{name}"
+
+
+def validate(section: type[SectionT], values: Mapping[str, Any], where: object) -> SectionT:
+    try:
+        return section.model_validate(values)
+    except pydantic.ValidationError as error:
+        problems = []
+        for detail in error.errors():
+            key = ".".join(map(str, detail["loc"]))
+            if detail["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+                stray = dict(_flatten({key: detail["input"]})) or [key]
+                problems += [unknown("key", name, keys(section)) for name in stray]
+            elif detail["type"] == "missing":
+                problems.append(f"{key} is not set; set it, or start the file with extends = NAME")
+            else:
+                given = f"{key}={detail['input']!r}: " if key else ""
+                problems.append(given + detail["msg"].removeprefix("Value error, "))
+        raise InputError(list_problems(where, problems)) from None

@@ -1,0 +1,45 @@
+"""Work ahead on threads. Decoders and LiteRT release the GIL, so threads do run in parallel."""
+
+import collections
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_worker = threading.local()
+
+
+def cores() -> int:
+    """The cores that this process may use, which under a scheduler is not all of them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_ahead(
+    function: Callable[[T], U], items: Iterable[T], workers: int, ahead: int
+) -> Generator[U, None, None]:
+    """``map``, in order, with at most ``ahead`` results waiting: memory stays bounded."""
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_worker, "abandoned", abandoned))
+    pending: collections.deque[Future[U]] = collections.deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def interruptible(items: Iterable[T]) -> Iterator[T]:
+    """For a worker's long loop: end it once nobody waits for the result, as after Ctrl-C."""
+    for item in items:
+        if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+            raise CancelledError
+        yield item

@@ -1,0 +1,15 @@
+"""Write tables that are safe to open in a spreadsheet."""
+
+import pandas as pd
+
+
+def _as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
+
+
+def to_csv(table: pd.DataFrame) -> bytes:
+    """UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = table.select_dtypes(exclude="number").map(_as_text)
+    safe = table.assign(**{str(name): column for name, column in text.items()})
+    return safe.to_csv(index=False, lineterminator="\n").encode(errors="replace")
