@@ -1,0 +1,124 @@
+"""Cut square views out of aligned crops on the device, with or without augmentation.
+
+Positions and sizes are shares of the crop's side, and pixels run from 0 to 1.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Key, PRNGKeyArray, UInt8
+
+
+@dataclasses.dataclass(frozen=True)
+class Augmentation:
+    """How far training pictures may stray from the footage. The default changes nothing."""
+
+    light: float = 0.0
+    """Strength of changes to the tone curve, colour and side lighting; 1 is severe."""
+    blur: float = 0.0
+    """The widest blur's radius, as a share of the crop."""
+    scale: float = 0.0
+    """The largest relative change in a view's width or height."""
+    shift: float = 0.0
+    """The largest movement of the whole face, as a share of the crop."""
+    jitter: float = 0.0
+    """The standard deviation of each view's position in each frame, as a share of the crop."""
+    noise: float = 0.0
+    """The largest standard deviation of sensor noise."""
+    mirror: bool = False
+
+
+class Camera(NamedTuple):
+    """One draw from an :class:`Augmentation`, for one frame."""
+
+    tone: Float[Array, "*time"]
+    gain: Float[Array, "*time 3"]
+    side_light: Float[Array, "*time 2"]
+    blur: Float[Array, "*time"]
+    scale: Float[Array, "*time 2"]
+    shift: Float[Array, "*time 2"]
+    mirror: Bool[Array, "*time"]
+    jitter: Float[Array, "*time"]
+    noise: Float[Array, "*time"]
+    key: Key[Array, "*time"]
+    """For the jitter and noise, which alone differ between the frames of one example."""
+
+    @classmethod
+    def draw(cls, key: PRNGKeyArray, limits: Augmentation, frames: int) -> "Camera":
+        """Cameras for the ``frames`` of one example, stacked."""
+        shared_key, frame_key = jax.random.split(key)
+        draws = jnp.tile(jax.random.uniform(shared_key, (1, 14), minval=-1), (frames, 1))
+        tone, exposure, blur, noise, mirror = draws.T[:5]
+        colour, side, scale, shift = jnp.split(draws[:, 5:], (3, 5, 7), axis=1)
+        return cls(
+            tone=limits.light * tone,
+            gain=jnp.exp(limits.light * (exposure[:, None] / 2 + colour / 6)),
+            side_light=limits.light * side * 2,
+            blur=limits.blur * blur**2,  # Squaring keeps most examples nearly clean.
+            scale=1 + limits.scale * scale,
+            shift=limits.shift * shift,
+            mirror=(mirror > 0) & limits.mirror,
+            jitter=jnp.full(frames, limits.jitter, jnp.float32),
+            noise=limits.noise * noise**2,
+            key=jax.random.split(frame_key, frames),
+        )
+
+
+def _filters(
+    positions: Float[Array, "views size"], radius: Float[Array, " views"], length: int
+) -> Float[Array, "views size length"]:
+    """Unscaled triangle filters along one axis. Views that overhang the crop repeat its edge."""
+    middles = jnp.clip(positions * length - 0.5, 0, length - 1)
+    distance = jnp.abs(middles[..., None] - jnp.arange(length, dtype=middles.dtype)[None, None])
+    return jnp.maximum(jnp.maximum(radius * length, 1)[:, None, None] - distance, 0)
+
+
+def cut_views(
+    crop: UInt8[Array, "crop crop 3"],
+    centres: Float[Array, "views 2"],
+    sides: Float[Array, " views"],
+    size: int,
+    grey: bool,
+    camera: Camera | None = None,
+) -> Float[Array, "views size size channels"]:
+    """Resample squares of one crop without aliasing, as ``camera`` would see them if given.
+
+    Resampling is two matrix products, so a blur is only a wider filter, and costs nothing.
+    Mirroring is left to the caller, who knows which views swap.
+    """
+    extents, radius = jnp.stack([sides, sides], axis=-1), sides / size
+    colours = [crop[..., channel].astype(jnp.float32) / 255 for channel in range(3)]
+    if camera is not None:
+        wobble = camera.jitter * jax.random.normal(camera.key, centres.shape)
+        centres = centres + camera.shift[None] + wobble
+        extents, radius = extents * camera.scale[None], jnp.hypot(radius, camera.blur)
+        colours = [plane * gain for plane, gain in zip(colours, camera.gain, strict=True)]
+    red, green, blue = colours
+    planes = (0.299 * red + 0.587 * green + 0.114 * blue)[None] if grey else jnp.stack(colours)
+
+    steps = (jnp.arange(size, dtype=jnp.float32) + 0.5) / size - 0.5
+    x, y = (centres[:, axis, None] + extents[:, axis, None] * steps[None] for axis in (0, 1))
+    across, down = (_filters(positions, radius, len(crop)) for positions in (x, y))
+    rows = jnp.tensordot(down, planes, (2, 1))
+    views = jnp.einsum("vicx,vjx->vijc", rows, across)
+    # Scaling the small result is several times faster than scaling the filters.
+    views /= down.sum(axis=-1)[:, :, None, None] * across.sum(axis=-1)[:, None, :, None]
+    return views if camera is None else _expose(views, x, y, camera)
+
+
+def _expose(views: Array, x: Array, y: Array, camera: Camera) -> Array:
+    across, down = camera.side_light
+    shade = jnp.exp(across * (x - 0.5))[:, None, :] * jnp.exp(down * (y - 0.5))[:, :, None]
+    views = jnp.minimum(views * shade[..., None], 1)
+    # Random numbers are dear on a CPU, so the views of a frame share their noise.
+    grain = jax.random.normal(jax.random.fold_in(camera.key, 1), (1, *views.shape[1:3], 1))
+    return views + camera.tone * views * (1 - views) + camera.noise * grain
+
+
+def standardise(
+    views: Float[Array, "*views size size channels"], face: Float[Array, "size size channels"]
+) -> Float[Array, "*views size size channels"]:
+    """Remove the exposure and contrast that the view of the whole ``face`` has."""
+    return (views - face.mean()) / (face.std() + 0.02)
