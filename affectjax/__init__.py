@@ -1,0 +1,54 @@
+"""Measure faces in video: action-unit intensity, valence and micro-expressions, in JAX."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from affectjax.errors import InputError
+
+if TYPE_CHECKING:
+    from affectjax.inference.model import load
+    from affectjax.inference.prediction import predict
+    from affectjax.training.crossvalidation import crossval
+    from affectjax.training.evaluation import evaluate
+    from affectjax.training.trainer import train
+    from affectjax.workflows.demonstration import demo
+    from affectjax.workflows.fetching import fetch
+    from affectjax.workflows.preparation import prepare
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "crossval",
+    "demo",
+    "evaluate",
+    "fetch",
+    "load",
+    "predict",
+    "prepare",
+    "train",
+]
+
+# Names load on first use, so that `--help` does not wait for JAX, nor a kernel for OpenCV.
+_HOMES = {
+    "crossval": "training.crossvalidation",
+    "demo": "workflows.demonstration",
+    "evaluate": "training.evaluation",
+    "fetch": "workflows.fetching",
+    "load": "inference.model",
+    "predict": "inference.prediction",
+    "prepare": "workflows.preparation",
+    "train": "training.trainer",
+}
+_MODULES = ("kernels", "losses", "metrics", "models", "records", "vision")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_MODULES])

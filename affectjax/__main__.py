@@ -1,0 +1,3 @@
+from affectjax.cli import main
+
+main(prog_name="affectjax")

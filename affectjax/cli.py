@@ -1,0 +1,149 @@
+"""The command line. Each command is one call to the public function of its name."""
+
+import logging
+import os
+import sys
+from typing import Any
+
+import click
+import platformdirs
+
+import affectjax
+
+_TASKS = click.Choice(["au"])
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (affectjax.InputError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+class _AboveProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(affectjax.__version__)
+def main() -> None:
+    """Measure faces in video. The usual order is prepare, train, evaluate, predict."""
+    log = logging.getLogger("affectjax")
+    log.handlers = [_AboveProgressBars()]
+    log.setLevel(logging.INFO)
+    # Only as a program do we choose JAX's settings; as a library we leave them to the caller.
+    compiled = platformdirs.user_cache_path("affectjax") / "compiled"
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(compiled))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
+
+
+def _parse_overrides(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict:
+    from affectjax.config import parse_override
+
+    return dict(map(parse_override, texts))
+
+
+def _show(scores: dict[str, Any] | None) -> None:
+    from affectjax.report.text import format_scores
+
+    if scores:
+        click.echo(format_scores(scores))
+
+
+def _out(metavar: str, what: str) -> Any:
+    return click.option("--out", required=True, metavar=metavar, help=f"The folder for {what}.")
+
+
+_overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace results that were made another way."
+)
+_fps = click.option("--fps", type=float, help="The frame rate of folders of images.")
+_set = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_parse_overrides,
+    help="Change one key of the preset, such as steps=200. May be repeated.",
+)
+
+
+@main.command()
+@click.argument("task", type=_TASKS, default="au")
+@click.option("--out", default="demo", metavar="DIR", show_default=True, help="The folder to fill.")
+@_set
+@_overwrite
+def demo(**arguments: Any) -> None:
+    """Make synthetic clips, run every step on them, and write a report."""
+    click.echo(affectjax.demo(**arguments))
+
+
+@main.command()
+@click.argument("task", type=_TASKS)
+@click.argument("labels")
+@_out("DATA", "the prepared data")
+@_fps
+@click.option("--fully-coded", is_flag=True, help="No peak or valley was skipped: join them all.")
+@_overwrite
+def prepare(**arguments: Any) -> None:
+    """Turn a table of LABELS, and its videos, into training data."""
+    click.echo(affectjax.prepare(**arguments).summary)
+
+
+@main.command()
+@click.argument("preset")
+@click.argument("data")
+@_out("RUN", "the run")
+@_set
+@_overwrite
+def train(**arguments: Any) -> None:
+    """Train a model, or resume. PRESET is a name, such as au, or a TOML file."""
+    click.echo(affectjax.train(**arguments).folder)
+
+
+@main.command()
+@click.argument("run")
+@click.argument("data")
+@click.option("--split", metavar="NAME", help="train, val or test. [default: unseen subjects]")
+@click.option("--json", metavar="FILE", help="Also write the scores to this file.")
+@_overwrite
+def evaluate(**arguments: Any) -> None:
+    """Score a run on people whom it has not seen."""
+    _show(affectjax.evaluate(**arguments))
+
+
+@main.command()
+@click.argument("preset")
+@click.argument("data")
+@_out("DIR", "the folds' runs, predictions and scores")
+@click.option("--folds", metavar="K|loso", help="K folds of subjects, or leave one subject out.")
+@click.option("--fold", type=int, metavar="N", help="Run only this fold, counted from 0.")
+@_set
+@_overwrite
+def crossval(**arguments: Any) -> None:
+    """Score every subject with a model trained on the others."""
+    _show(affectjax.crossval(**arguments))
+
+
+@main.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@_out("DIR", "the CSV files")
+@click.option("--model", multiple=True, required=True, metavar="RUN", help="May be repeated.")
+@click.option("--landmarks", is_flag=True, help="Add the 68 landmarks.")
+@_fps
+@_overwrite
+def predict(**arguments: Any) -> None:
+    """Measure every face in videos, images or folders."""
+    affectjax.predict(**arguments)
+
+
+@main.command()
+@click.option("--to", required=True, metavar="DIR", help="The folder to fill.")
+def fetch(**arguments: Any) -> None:
+    """Download the models, for a machine with no network."""
+    affectjax.fetch(**arguments)

@@ -1,0 +1,1 @@
+"""Load a run, and measure new footage with it."""

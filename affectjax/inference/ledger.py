@@ -1,0 +1,48 @@
+"""A results folder that knows which files it wrote, and from what."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from etils import epath
+
+from affectjax import storage
+from affectjax.errors import InputError
+
+_NOTES = ".affectjax"
+
+
+class Ledger:
+    """Keeps a note on each file, to skip finished work and to replace no one else's."""
+
+    def __init__(self, folder: epath.Path, overwrite: bool) -> None:
+        self.folder, self._overwrite = folder, overwrite
+
+    def _note(self, name: str) -> epath.Path:
+        return self.folder / _NOTES / f"{name}.json"
+
+    def finished(self, name: str, recipe: Mapping[str, Any]) -> dict[str, Any] | None:
+        """The note of a file already made by ``recipe``; None if the file may be written."""
+        file = self.folder / name
+        if not file.exists():
+            return None
+        if not self._note(name).exists():
+            raise InputError(
+                f"{file} was not written by affectjax; move it, or choose another folder"
+            )
+        if self._overwrite:
+            return None
+        note = storage.read_json(self._note(name))
+        changed = storage.differences(note["recipe"], recipe)
+        if storage.fingerprint(file.read_bytes()) != note["content"]:
+            changed = ["it has been edited"]
+        if changed:
+            raise InputError(
+                f"{file} holds other results ({changed[0]}); replace it with --overwrite"
+            )
+        return note
+
+    def write(self, name: str, content: bytes, recipe: Mapping[str, Any], **extras: Any) -> None:
+        # The note goes first: a file without one would look like someone else's.
+        note = {"recipe": recipe, "content": storage.fingerprint(content), **extras}
+        storage.write_json(self._note(name), note)
+        storage.write_bytes(self.folder / name, content)

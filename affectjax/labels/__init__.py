@@ -1,0 +1,1 @@
+"""Label tables, and what follows from them: frames, keyframes and segments."""

@@ -1,0 +1,194 @@
+"""What all label tables share: which video, whose face, which split, and when."""
+
+import dataclasses
+import functools
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import pandas as pd
+
+from affectjax import storage
+from affectjax.errors import InputError
+from affectjax.labels import cells
+from affectjax.labels.sheet import Sheet
+from affectjax.vision.footage import Footage
+
+ANY_FACE = -1
+
+
+@dataclasses.dataclass(frozen=True)
+class Labels:
+    """Checked labels, before any video is decoded."""
+
+    source: Path
+    footage: Mapping[str, Footage]
+    """By ``name``: a path that is relative, so that it can be stored."""
+    rows: pd.DataFrame
+    """One label each: row, name, subject, split, face_id, output, value, and frame or time."""
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def find_file(text: str, folder: Path) -> Path:
+    """The file that a cell names, which may have been typed on another system."""
+    if (path := folder / storage.local_path(cells.name(text) and text)).exists():
+        return path
+    typed = PureWindowsPath(text)
+    # Another machine's drive is gone, but the folders from the table's down may have moved with it.
+    starts = range(1, len(typed.parts)) if typed.drive else [0]
+    for start in starts:
+        found = [folder]
+        for part in typed.parts[start:]:
+            entries = [
+                entry for one in found if one.is_dir() for entry in (one / "..", *one.iterdir())
+            ]
+            found = [entry for entry in entries if _fold(entry.name) == _fold(part)]
+        if len(found) == 1:
+            return found[0]
+    raise InputError(f"{text} does not exist (paths start from the table's folder, {folder})")
+
+
+def _stored_name(path: Path, folder: Path) -> str:
+    """Relative to the table; for a file elsewhere, only its folder and name."""
+    path, folder = Path(os.path.abspath(path)), Path(os.path.abspath(folder))  # noqa: PTH100
+    inside = path.is_relative_to(folder)
+    return (path.relative_to(folder) if inside else Path(path.parent.name, path.name)).as_posix()
+
+
+def complain_of_conflicts(
+    rows: pd.DataFrame,
+    keys: list[str],
+    column: str,
+    complain: Callable[[int, str], None],
+    template: str,
+) -> None:
+    """Complain of each new value of ``column`` among rows with equal ``keys``.
+
+    The ``template`` is filled with the later row as ``this``, and the first as ``first``.
+    """
+    distinct = rows.dropna(subset=keys).drop_duplicates([*keys, column])
+    for _, group in distinct[distinct.duplicated(keys, keep=False)].groupby(keys):
+        first, *others = group.itertuples()
+        for this in others:
+            complain(getattr(this, "row"), template.format(this=this, first=first))  # noqa: B009
+
+
+def _optional(parser: Callable[[str], float], default: float) -> Callable[[str], float]:
+    return lambda text: default if cells.is_empty(text) else parser(text)
+
+
+def _frame_rate(text: str) -> float:
+    if (rate := cells.number(text, decimal_comma=True)) <= 0:
+        raise ValueError(f"{text!r} is not a frame rate")
+    return rate
+
+
+def read_rows(sheet: Sheet, fps: float | None) -> tuple[pd.DataFrame, dict[str, Footage]]:
+    """The shared columns, indexed by row number; and the footage that they name."""
+    folder, footage = sheet.path.parent, {}
+
+    def video(text: str) -> str:
+        path = find_file(text, folder)
+        name = _stored_name(path, folder)
+        while name in footage and not footage[name].path.samefile(path):
+            name += "'"
+        footage[name] = Footage.at(path)
+        return name
+
+    rows = pd.DataFrame({
+        "row": sheet.cells.index,
+        "name": sheet.parse("video", video),
+        "subject": sheet.parse("subject", cells.name),
+        "split": sheet.parse("split", cells.split),
+        "face_id": sheet.parse("face_id", _optional(lambda t: cells.whole_number(t, 0), ANY_FACE)),
+        "fps": sheet.parse("fps", _optional(_frame_rate, math.nan)),
+    })  # fmt: skip
+    check_subjects(rows, sheet.complain)
+    rated = rows.dropna(subset="fps")
+    template = "{this.name} has fps {this.fps:g}, but {first.fps:g} in row {first.row}"
+    complain_of_conflicts(rated, ["name"], "fps", sheet.complain, template)
+    rates = dict(zip(rated["name"], rated["fps"], strict=True))
+    for name, one in footage.items():
+        if one.images:
+            footage[name] = Footage.at(one.path, rates.get(name, fps))
+    return rows.drop(columns="fps"), footage
+
+
+def check_subjects(rows: pd.DataFrame, complain: Callable[[int, str], None]) -> None:
+    """One spelling and one split per subject: either slip would leak a person into the test set.
+
+    A split given on any of a subject's rows is filled in on the others.
+    """
+    rows["person"] = rows["subject"].map(
+        lambda name: re.sub(r"(?<![0-9])0+(?=[0-9])", "", _fold(name)), na_action="ignore"
+    )
+    template = "subject {this.subject!r} is written {first.subject!r} in row {first.row}"
+    complain_of_conflicts(rows, ["person"], "subject", complain, template)
+    del rows["person"]
+
+    given = rows[rows["split"].notna() & (rows["split"] != "")]
+    template = "subject {this.subject} is in {this.split}, but in {first.split} in row {first.row}"
+    complain_of_conflicts(given, ["subject"], "split", complain, template)
+    if not given.empty:
+        splits = rows["subject"].map(dict(zip(given["subject"], given["split"], strict=True)))
+        lacking = rows[splits.isna() & (rows["split"] == "")].dropna(subset="subject")
+        for row, subject in lacking.drop_duplicates("subject")[["row", "subject"]].to_numpy():
+            complain(row, f"subject {subject} has no split, though others do")
+        rows["split"] = splits
+
+
+def read_seconds(sheet: Sheet, column: str) -> pd.Series:
+    """A column of times. Spreadsheets turn 1:02 into 01:02:00, so only whole minutes is suspect."""
+    times = sheet.parse(column, functools.partial(cells.seconds, decimal_comma=sheet.decimal_comma))
+    clock = sheet.cells[column].str.fullmatch(r"[0-9]+:[0-9]{2}:00")
+    if (clock | (times == 0)).all():
+        for row, text in sheet.cells[column][clock & (times != 0)].items():
+            sheet.complain(
+                row, f"{column}: {text!r} may be minutes turned into hours; write seconds"
+            )
+    return times.astype(float)
+
+
+def read_frames(sheet: Sheet, column: str) -> pd.Series:
+    return sheet.parse(column, lambda text: cells.whole_number(text, 1)).astype(float)
+
+
+def read_moments(sheet: Sheet) -> pd.DataFrame:
+    """Each row's ``frame`` or, failing that, its ``time``. The other is NaN."""
+    moments = pd.DataFrame(np.nan, sheet.cells.index, ["frame", "time"])
+    timed = [column for column in ("time", "timestamp") if column in sheet]
+    if "frame" in sheet:
+        moments["frame"] = read_frames(sheet, "frame")
+    elif timed:
+        moments["time"] = read_seconds(sheet, timed[0])
+    else:
+        sheet.require("frame", "time")
+    return moments
+
+
+def long_form(sheet: Sheet, rows: pd.DataFrame, values: Mapping[str, pd.Series]) -> pd.DataFrame:
+    """One row per coded cell, with its ``output`` and ``value``. A cell ``x`` has the value NaN."""
+    rows = rows.join(read_moments(sheet))
+    each = [rows.assign(output=name, value=value.astype(float)) for name, value in values.items()]
+    labels = pd.concat([one.dropna(subset="value") for one in each], ignore_index=True)
+    for moment in ("frame", "time"):
+        complain_of_two_labels(labels, ["name", "face_id", moment], sheet.complain)
+    return labels.assign(value=labels["value"].replace(cells.UNOBSERVABLE, np.nan))
+
+
+def complain_of_two_labels(
+    labels: pd.DataFrame, place: list[str], complain: Callable[[int, str], None]
+) -> None:
+    template = "{this.output} is {this.value:g} here, but {first.value:g} in row {first.row}"
+
+    def with_x(row: int, text: str) -> None:
+        complain(row, re.sub(r"\b(inf|nan)\b", "x", text) + ", for the same frame")
+
+    complain_of_conflicts(labels, [*place, "output"], "value", with_x, template)

@@ -1,0 +1,1 @@
+"""What people look at: tables of scores, pictures, plots and pages."""

@@ -1,0 +1,39 @@
+"""A self-contained HTML page: it loads nothing, and all text on it is escaped."""
+
+import base64
+import io
+import math
+from collections.abc import Sequence
+from importlib import resources
+from typing import NamedTuple
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+class Section(NamedTuple):
+    heading: str
+    text: str
+    figure: Figure | None = None
+    table: pd.DataFrame | None = None
+
+
+def _data_url(figure: Figure) -> str:
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=110)
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return "undefined" if math.isnan(value) else f"{value:.3f}"
+    return value
+
+
+def render(title: str, notice: str, sections: Sequence[Section]) -> bytes:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"data_url": _data_url, "cell": _cell}
+    template = resources.files("affectjax.report").joinpath("page.html").read_text("utf-8")
+    page = environment.from_string(template).render(title=title, notice=notice, sections=sections)
+    return page.encode(errors="replace")

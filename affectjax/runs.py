@@ -1,0 +1,120 @@
+"""The run folder. It holds JSON, safetensors and orbax files only, and works after being moved.
+
+run.json             what was trained, on whom, and how the faces were prepared
+metrics.jsonl        a line for each logged step and each validation
+checkpoints/STAGE/   the latest and the best training states
+weights.safetensors  the model that predicts
+manifest.json        written last: the run is finished
+"""
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from etils import epath
+from flax import traverse_util
+
+from affectjax import storage
+from affectjax.errors import InputError
+
+STAMP = storage.stamp("run", 1)
+
+_DESCRIPTION = "run.json"
+_METRICS = "metrics.jsonl"
+_WEIGHTS = "weights.safetensors"
+_CHECKPOINTS = "checkpoints"
+
+
+@dataclasses.dataclass(frozen=True)
+class Description:
+    """Everything about a run but its weights. A run resumes only if none of it has changed."""
+
+    config: dict[str, Any]
+    preprocessing: dict[str, Any]
+    outputs: Sequence[str]
+    data: str
+    """The fingerprint of the prepared data."""
+    loss_code: str | None
+    """The fingerprint of a custom loss."""
+    train_subjects: Sequence[str]
+    validation_subjects: Sequence[str]
+    videos: Sequence[str]
+    """Fingerprints of those subjects' footage."""
+    statistics: dict[str, Any]
+    """What the task fitted on the training subjects."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    folder: epath.Path
+    description: Description
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @classmethod
+    @contextlib.contextmanager
+    def writing(
+        cls, folder: epath.Path, description: Description, overwrite: bool
+    ) -> Iterator["Run"]:
+        """Begin a run, or take up the same one where it stopped, as its only writer."""
+        products = storage.MANIFEST, _WEIGHTS, _METRICS, _CHECKPOINTS
+        recipe = STAMP | dataclasses.asdict(description)
+        with storage.sole_writer(folder, marks=[_DESCRIPTION]):
+            storage.claim(folder / _DESCRIPTION, recipe, products, overwrite)
+            yield cls(folder, description)
+
+    @classmethod
+    def open(cls, location: storage.Location) -> "Run":
+        folder = storage.any_path(location)
+        if not (folder / _DESCRIPTION).exists():
+            state = (
+                f"is not a run: it has no {_DESCRIPTION}" if folder.exists() else "does not exist"
+            )
+            raise InputError(f"{location} {state}")
+        stored = storage.read_stamped(folder / _DESCRIPTION, STAMP)
+        names = (field.name for field in dataclasses.fields(Description))
+        return cls(folder, Description(**{name: stored[name] for name in names}))
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / storage.MANIFEST).exists()
+
+    def checkpoints(self, stage: str) -> epath.Path:
+        return self.folder / _CHECKPOINTS / stage
+
+    def metrics(self) -> list[dict[str, Any]]:
+        file = self.folder / _METRICS
+        return (
+            [json.loads(line) for line in file.read_bytes().splitlines()] if file.exists() else []
+        )
+
+    def write_metrics(self, lines: Sequence[Mapping[str, Any]]) -> None:
+        """Replace the log. Buckets cannot append, and a whole write leaves no torn last line."""
+        text = "".join(f"{storage.to_json(line)}\n" for line in lines)
+        storage.write_bytes(self.folder / _METRICS, text.encode())
+
+    def finish(self, variables: Mapping[str, Any]) -> None:
+        flat = traverse_util.flatten_dict(variables, sep="/")
+        weights = safetensors.numpy.save({str(k): np.array(v, order="C") for k, v in flat.items()})
+        storage.write_bytes(self.folder / _WEIGHTS, weights)
+        manifest = STAMP | {"weights": storage.fingerprint(weights)}
+        storage.write_json(self.folder / storage.MANIFEST, manifest)
+
+    def weights_fingerprint(self) -> str:
+        if not self.finished:
+            raise InputError(
+                f"{self.folder} has not finished training; run `train` again to resume"
+            )
+        return storage.read_stamped(self.folder / storage.MANIFEST, STAMP)["weights"]
+
+    def variables(self) -> dict[str, Any]:
+        expected, file = self.weights_fingerprint(), self.folder / _WEIGHTS
+        weights = file.read_bytes()
+        if storage.fingerprint(weights) != expected:
+            raise InputError(f"{file} is damaged: it is not the file that training wrote")
+        return traverse_util.unflatten_dict(safetensors.numpy.load(weights), sep="/")

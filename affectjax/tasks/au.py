@@ -1,0 +1,229 @@
+"""Action-unit intensity from keyframes, by CFLF."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jaxtyping import Array, PRNGKeyArray
+from pydantic import Field, PositiveInt
+
+from affectjax import losses, metrics
+from affectjax.config import Config, Section
+from affectjax.labels import intensities, segments, table
+from affectjax.labels.locate import TRACK, USABLE, Complain
+from affectjax.labels.sheet import Sheet
+from affectjax.losses.objective import Loss, Outcome, Variables
+from affectjax.models import CFLF, PATCH_NAMES, Augmentation, SegmentOutputs, cut_patches
+from affectjax.models.cflf import Fusion
+from affectjax.models.patches import PATCH_SIZE
+from affectjax.models.pixels import Camera
+from affectjax.records import Dataset, Record
+from affectjax.tasks import base
+from affectjax.tasks.batching import Batcher, examples_at
+from affectjax.tasks.face_crops import FaceCrops, face_arrays, read_faces
+
+_PREDICT_BATCH = 32
+_DENSE_SHARE_FOR_ICC = 0.9
+
+
+class ModelConfig(Section):
+    width: PositiveInt
+    context_width: PositiveInt
+    attention_width: PositiveInt
+    lstm_width: PositiveInt
+    fusion: Fusion = "attention"
+    context: bool = True
+
+
+class AUConfig(Config):
+    segment_frames: Annotated[int, Field(ge=2)]
+    grey: bool
+    model: ModelConfig
+    augment: Augmentation = Augmentation()
+
+
+class Segments(NamedTuple):
+    """A ``SegmentBatch`` as it leaves the host, with crops and landmarks in place of images."""
+
+    crops: Any
+    landmarks: Any
+    au: Any
+    times: Any
+    labels: Any
+    mask: Any
+
+
+def draw_frames(rng: np.random.Generator, valley: int, peak: int, count: int) -> np.ndarray:
+    """``count`` records in order from ``valley`` to ``peak``, repeating some if they are too few.
+
+    >>> draw_frames(np.random.default_rng(0), valley=7, peak=5, count=6).tolist()
+    [7, 7, 6, 6, 5, 5]
+    """
+    length = abs(peak - valley) + 1
+    if length <= count:
+        offsets = np.arange(count) * length // count
+    else:
+        inner = 1 + np.sort(rng.choice(length - 2, count - 2, replace=False))
+        offsets = np.r_[0, inner, length - 1]
+    return valley + np.sign(peak - valley) * offsets
+
+
+class ActionUnits(base.Task[AUConfig]):
+    name = "au"
+    config_class = AUConfig
+    preprocessing = FaceCrops(size=128)
+    losses: ClassVar = {f.__name__: f for f in (losses.cflf, losses.keyframes, losses.supervised)}
+    metrics: ClassVar = {"icc": metrics.icc, "mae": metrics.mae}
+
+    def __init__(self, config: AUConfig, outputs: Sequence[str]) -> None:
+        super().__init__(config, outputs)
+        self.model = CFLF(len(outputs), **config.model.model_dump())
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"{au}_r" for au in self.outputs]
+
+    @classmethod
+    def read_labels(cls, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
+        return intensities.read_keyframes(sheet, rows)
+
+    @classmethod
+    def index(
+        cls, labels: pd.DataFrame, records: pd.DataFrame, fully_coded: bool, complain: Complain
+    ) -> tuple[dict[str, pd.DataFrame], list[str]]:
+        # Two times, or two names for one video, may have come to the same frame.
+        table.complain_of_two_labels(labels, base.PLACE, complain)
+        labels = labels.drop_duplicates([*base.PLACE, "output"]).sort_values(base.PLACE)
+        frames = labels[labels["value"].notna()].groupby([*TRACK, "output"])["frame"]
+        dense = frames.transform(lambda frames: segments.in_dense_run(frames.to_numpy()))
+        labels["dense"] = dense.reindex(labels.index, fill_value=False).astype(bool)
+        if not fully_coded:
+            segments.complain_of_untimed(labels, complain)
+        cut = segments.cut_segments(labels, records, fully_coded)
+        return {"labels": labels, "segments": cut}, segments.summarise(cut, fully_coded)
+
+    def fit_statistics(self, data: Dataset, subjects: Sequence[str]) -> base.Statistics:
+        # The median is the constant with the least absolute error.
+        return {"constant": data.labels_of(subjects).groupby("output")["value"].median().to_dict()}
+
+    def initialise(self, key: PRNGKeyArray) -> Variables:
+        shape = 1, len(PATCH_NAMES), PATCH_SIZE, PATCH_SIZE, 1 if self.config.grey else 3
+        return self.model.lazy_init(key, jax.ShapeDtypeStruct(shape, jnp.float32))
+
+    def stages(self, loss: Loss) -> list[base.Stage]:
+        objective = functools.partial(self._objective, loss)
+        return [base.Stage("cflf", self.config.optimizer, objective, self.sampler, self.predictor)]
+
+    def sampler(self, training: base.TrainingSet, _: Variables) -> Callable[[int], Segments]:
+        data, config = training.data, self.config
+        au_numbers = {name: number for number, name in enumerate(self.outputs)}
+        cut = data.table("segments")
+        cut = cut[cut["subject"].isin(training.subjects)]
+        aus = cut["output"].map(au_numbers).to_numpy(np.int32)
+        ends = cut[["valley", "peak"]].to_numpy()
+        coded = data.labels_of(training.subjects).query(USABLE)
+        values = np.full((len(data), len(self.outputs)), np.nan, np.float32)
+        values[coded["record"], coded["output"].map(au_numbers)] = coded["value"]
+        clock = data.records["timestamp"].fillna(data.records["frame"]).to_numpy()
+
+        def batch_at(step: int) -> Segments:
+            chosen = examples_at(step, config.batch, len(ends), config.seed)
+            rng = np.random.default_rng([config.seed, step, 1])
+            count = config.segment_frames
+            numbers = np.stack([draw_frames(rng, low, high, count) for low, high in ends[chosen]])
+            elapsed = np.abs(clock[numbers] - clock[numbers[:, :1]])
+            times = (elapsed / np.maximum(elapsed[:, -1:], 1e-9)).astype(np.float32)
+            labels = values[numbers, aus[chosen, None]]
+            faces = read_faces(data, numbers)
+            return Segments(*faces, aus[chosen], times, np.nan_to_num(labels), ~np.isnan(labels))
+
+        return batch_at
+
+    def _objective(
+        self, loss: Loss, variables: Variables, drawn: Segments, key: PRNGKeyArray
+    ) -> Outcome:
+        camera_key, loss_key = jax.random.split(key)
+        count, frames = drawn.times.shape
+        draw = functools.partial(Camera.draw, limits=self.config.augment, frames=frames)
+        cameras = jax.vmap(draw)(jax.random.split(camera_key, count))
+        cut = jax.vmap(functools.partial(cut_patches, grey=self.config.grey))
+        # One time step after another, the resampling filters fit in a CPU's cache.
+        by_time = jax.tree.map(lambda x: x.swapaxes(0, 1), (drawn.crops, drawn.landmarks, cameras))
+        images = jax.lax.map(lambda frames: cut(*frames), by_time).swapaxes(0, 1)
+        batch = losses.SegmentBatch(images, *drawn[2:])
+        return segment_objective(self.model, loss, variables, batch, loss_key)
+
+    def predictor(self, variables: Variables, statistics: base.Statistics) -> base.Predictor:
+        run = functools.partial(_intensities, self.model, self.config.grey, variables)
+        return _Predictor(Batcher(run, face_arrays, _PREDICT_BATCH), self.columns)
+
+    def records_to_score(self, data: Dataset, subjects: Sequence[str]) -> np.ndarray:
+        return np.unique(data.labels_of(subjects).query(USABLE)["record"])
+
+    def pair(
+        self,
+        data: Dataset,
+        labels: pd.DataFrame,
+        predictions: pd.DataFrame,
+        statistics: base.Statistics,
+    ) -> pd.DataFrame:
+        by_au = predictions.rename(columns=dict(zip(self.columns, self.outputs, strict=True)))
+        long = by_au.melt(base.PLACE, list(self.outputs), "output", "prediction")
+        return labels.merge(long, "left", [*base.PLACE, "output"])
+
+    def metrics_for(self, pairs: pd.DataFrame) -> Mapping[str, base.Metric]:
+        """Peaks and valleys alone flatter a correlation, so that score gets a name of its own."""
+        dense = pairs["dense"].mean() >= _DENSE_SHARE_FOR_ICC
+        return self.metrics if dense else {"keyframe_icc": metrics.icc, "mae": metrics.mae}
+
+
+def segment_objective(
+    model: CFLF, loss: Loss, variables: Variables, batch: losses.SegmentBatch, key: PRNGKeyArray
+) -> Outcome:
+    """Run ``loss``. Only the pass over the batch's own images moves the batch statistics."""
+
+    def run(images: Array) -> Any:
+        return model.apply(
+            variables, images, batch.au, True, method="segments", mutable="batch_stats"
+        )
+
+    outputs, state = run(batch.images)
+
+    def forward(images: Array) -> SegmentOutputs:
+        return outputs if images is batch.images else run(images)[0]
+
+    both = jnp.stack([outputs.peak_attention, outputs.valley_attention])
+    diagnostics = {
+        "attention_entropy": jnp.mean(losses.attention_entropy(both)),
+        "attention_on_ends": jnp.mean(both[0, :, -1] + both[1, :, 0]) / 2,
+    }
+    return Outcome(loss(forward, batch, key), state, diagnostics)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _intensities(
+    model: CFLF, grey: bool, variables: Variables, crops: Array, landmarks: Array
+) -> tuple[Array, Array]:
+    patches = jax.vmap(functools.partial(cut_patches, grey=grey))(crops, landmarks)
+    values, attention = model.bind(variables)(patches)
+    return jnp.clip(values, 0, 5), attention
+
+
+class _Predictor(NamedTuple):
+    batcher: Batcher
+    columns: list[str]
+
+    def push(self, record: Record) -> list[base.Prediction]:
+        return [self._prediction(*result) for result in self.batcher.push(record)]
+
+    def close(self) -> list[base.Prediction]:
+        return [self._prediction(*result) for result in self.batcher.close()]
+
+    def _prediction(self, record: Record, results: list[np.ndarray]) -> base.Prediction:
+        values, attention = results
+        columns = dict(zip(self.columns, values.tolist(), strict=True))
+        return base.Prediction.of(record, columns, {"patches": attention})

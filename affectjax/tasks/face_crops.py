@@ -1,0 +1,60 @@
+"""Records that are one aligned face in one frame."""
+
+import dataclasses
+
+import numpy as np
+from pydantic import PositiveInt
+
+from affectjax.records import Dataset, Field, Record, schema
+from affectjax.tasks.base import Preprocessing, Recorder
+from affectjax.vision.align import aligned_square
+from affectjax.vision.tracker import TrackedFrame
+
+
+class FaceCrops(Preprocessing):
+    size: PositiveInt
+    jpeg_quality: PositiveInt = 95
+
+    def fields(self) -> dict[str, Field]:
+        """``landmarks`` are shares of the crop's side."""
+        crop = Field(schema.JPEG, (self.size, self.size, 3))
+        return schema.KEY_FIELDS | {"crop": crop, "landmarks": Field("float32", (68, 2))}
+
+    def recorder(self, video: str) -> Recorder:
+        return _CropRecorder(self, video)
+
+
+@dataclasses.dataclass
+class _CropRecorder:
+    settings: FaceCrops
+    video: str
+
+    def push(self, tracked: TrackedFrame) -> list[Record]:
+        frame, records = tracked.frame, []
+        for face in tracked.faces:
+            square = aligned_square(face.landmarks)
+            crop = square.cut(frame.picture, self.settings.size)
+            records.append({
+                "video": self.video,
+                "face_id": face.id,
+                "frame": frame.number,
+                "timestamp": frame.timestamp,
+                "crop": schema.encode_crop(crop, self.settings.jpeg_quality),
+                "landmarks": square.from_picture(face.landmarks).astype(np.float32),
+            })  # fmt: skip
+        return records
+
+    def close(self) -> list[Record]:
+        return []
+
+
+def face_arrays(record: Record) -> tuple[np.ndarray, np.ndarray]:
+    """What goes to the device: the decoded crop, and its landmarks."""
+    return schema.decode_crop(record["crop"]), record["landmarks"]
+
+
+def read_faces(data: Dataset, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """:func:`face_arrays` for an array of record numbers of any shape."""
+    distinct, places = np.unique(numbers, return_inverse=True)
+    crops, landmarks = zip(*map(face_arrays, data.read(distinct)), strict=True)
+    return np.stack(crops)[places], np.stack(landmarks)[places]

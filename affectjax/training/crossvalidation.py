@@ -1,0 +1,94 @@
+"""``crossval``: score everyone with a model that never saw them."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from etils import epath
+
+from affectjax import storage, tables
+from affectjax.errors import InputError
+from affectjax.inference.model import load
+from affectjax.labels.locate import TRACK
+from affectjax.losses.objective import Loss
+from affectjax.progress import log
+from affectjax.records import Dataset
+from affectjax.tasks.base import predict_records
+from affectjax.training import scoring, splits
+from affectjax.training.evaluation import pair_up
+from affectjax.training.trainer import Trainer
+
+_STAMP = storage.stamp("crossval", 1)
+_SCORES, _PREDICTIONS = "scores.json", "predictions.csv"
+_HELD_OUT, _PAIRS = "held_out.parquet", "pairs.parquet"
+
+
+def _run_fold(trainer: Trainer, folder: epath.Path, everyone: list[str], held: list[str]) -> None:
+    rest = [subject for subject in everyone if subject not in held]
+    model = load(trainer.fit(folder, *splits.set_aside(rest, trainer.config.validation_share)))
+    data = trainer.data
+    predictions = predict_records(model.predictor(), data, model.task.records_of(data, held))
+    storage.write_bytes(folder / _HELD_OUT, predictions.to_parquet())
+    storage.write_bytes(folder / _PAIRS, pair_up(model, data, held, predictions).to_parquet())
+
+
+def _pooled(folders: list[epath.Path], name: str) -> pd.DataFrame:
+    parts = (pd.read_parquet(io.BytesIO((folder / name).read_bytes())) for folder in folders)
+    return pd.concat([one.assign(fold=fold) for fold, one in enumerate(parts)], ignore_index=True)
+
+
+def crossval(
+    preset: storage.Location,
+    data: storage.Location | Dataset,
+    *,
+    out: storage.Location,
+    folds: int | str | None = None,
+    fold: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    loss: Loss | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any] | None:
+    """Train a run for each fold of subjects, and score their held-out predictions, pooled.
+
+    Each run takes its validation subjects from its own training subjects. A ``test`` split takes
+    no part. Finished folds are not run again. The other arguments are those of ``train``.
+
+    Args:
+        folds: How many, or ``"loso"`` to leave one subject out at a time.
+        fold: Run only this one, counted from 0. The result is None until all have finished.
+    """
+    trainer, folder = Trainer(preset, data, overrides, loss), storage.any_path(out)
+    data, tested = trainer.data, trainer.data.subjects("test")
+    everyone = [subject for subject in data.subjects() if subject not in tested]
+    if tested:
+        log.info(f"Leaving out the {len(tested)} subjects of the test split")
+    plan = splits.folds(everyone, folds or trainer.task.default_folds)
+    if fold is not None and not 0 <= fold < len(plan):
+        raise InputError(f"there is no fold {fold}: they run from 0 to {len(plan) - 1}")
+    recipe = _STAMP | {
+        "config": trainer.config.model_dump(mode="json"),
+        "data": data.fingerprint,
+        "loss_code": trainer.loss_code,
+        "folds": plan,
+    }
+    storage.claim(folder / "crossval.json", recipe, (_SCORES, _PREDICTIONS, "fold-*"), overwrite)
+
+    folders = [folder / f"fold-{number}" for number in range(len(plan))]
+    for number in range(len(plan)) if fold is None else [fold]:
+        if not (folders[number] / _PAIRS).exists():
+            log.info(f"Fold {number} of 0 to {len(plan) - 1}")
+            _run_fold(trainer, folders[number], everyone, plan[number])
+    if waiting := [n for n, one in enumerate(folders) if not (one / _PAIRS).exists()]:
+        log.info(f"Scores will follow when these folds have run: {waiting}")
+        return None
+
+    people = data.labels.drop_duplicates(TRACK)[[*TRACK, "name", "subject"]]
+    predictions = people.merge(_pooled(folders, _HELD_OUT), on=TRACK).drop(columns="video")
+    predictions = predictions.rename(columns={"name": "video"}).round(4)
+    first = ["video", "subject", "fold", "frame", "face_id"]
+    ordered = predictions[[*first, *predictions.columns.drop(first)]]
+    storage.write_bytes(folder / _PREDICTIONS, tables.to_csv(ordered))
+    scores = scoring.score(trainer.task, _pooled(folders, _PAIRS), interval=True)
+    storage.write_json(folder / _SCORES, scores := {**scores, "folds": plan})
+    return scores

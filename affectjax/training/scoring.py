@@ -1,0 +1,77 @@
+"""From paired labels and predictions to scores, with a constant baseline and an interval."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affectjax.tasks.base import PLACE, Metric, Task
+
+_RESAMPLES = 1000
+
+
+def _mean_defined(values: Any) -> float:
+    defined = [value for value in values if not np.isnan(value)]
+    return float(np.mean(defined)) if defined else np.nan
+
+
+def by_output(
+    metrics: Mapping[str, Metric], pairs: pd.DataFrame, column: str = "prediction"
+) -> dict[str, dict[str, float]]:
+    """Each metric for each output, over all its pairs pooled."""
+    return {
+        str(output): {
+            name: metric(rows["value"].to_numpy(), rows[column].to_numpy())
+            for name, metric in metrics.items()
+        }
+        for output, rows in pairs.groupby("output")
+    }
+
+
+def means(scores: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
+    """Each metric's mean over the outputs for which it is defined."""
+    names = next(iter(scores.values()))
+    return {name: _mean_defined(one[name] for one in scores.values()) for name in names}
+
+
+def bootstrap(metrics: Mapping[str, Metric], pairs: pd.DataFrame) -> dict[str, list[float]]:
+    """95% intervals for :func:`means`. People are resampled: frames are not independent."""
+    subjects = sorted(pairs["subject"].unique())
+    outputs = [
+        {name: one[["value", "prediction"]].to_numpy().T for name, one in rows.groupby("subject")}
+        for _, rows in pairs.groupby("output")
+    ]
+    rng, draws = np.random.default_rng(0), []
+    for _ in range(_RESAMPLES):
+        chosen = [subjects[i] for i in rng.integers(len(subjects), size=len(subjects))]
+        parts = ([output[name] for name in chosen if name in output] for output in outputs)
+        pooled = [np.concatenate(part, axis=1) for part in parts if part]
+        draws.append([_mean_defined(metric(*one) for one in pooled) for metric in metrics.values()])
+    bounds = pd.DataFrame(draws, columns=list(metrics)).quantile([0.025, 0.975])
+    return {name: bounds[name].tolist() for name in metrics}
+
+
+def score(task: Task[Any], pairs: pd.DataFrame, interval: bool = False) -> dict[str, Any]:
+    """The scores of ``pairs``, which have a ``value``, ``prediction`` and ``constant`` each."""
+    scored = pairs.dropna(subset="prediction")
+    metrics = task.metrics_for(scored)
+    scores, constant = by_output(metrics, scored), by_output(metrics, scored, "constant")
+    frames = len(scored.drop_duplicates(PLACE))
+    undefined = [
+        output
+        for output in task.scored_outputs
+        if output not in scores or np.isnan(list(scores[output].values())).any()
+    ]
+    return {
+        "task": task.name,
+        "subjects": sorted(scored["subject"].unique()),
+        "frames_scored": frames,
+        "frames_missed": len(pairs.drop_duplicates(PLACE)) - frames,
+        "mean": means(scores),
+        **({"interval": bootstrap(metrics, scored)} if interval else {}),
+        "outputs": scores,
+        "constant": {"mean": means(constant), "outputs": constant},
+        "undefined": sorted(undefined),
+        **task.details(scored),
+    }

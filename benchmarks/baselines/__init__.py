@@ -1,0 +1,1 @@
+"""Independent PyTorch versions of the models: the baselines for both timing and parity."""

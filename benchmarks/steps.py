@@ -1,0 +1,51 @@
+"""One optimiser step as a piece of timed work, in each framework."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from affectjax.config import OptimizerConfig
+from affectjax.losses.objective import Objective, Variables
+from affectjax.training import step as stepping
+from benchmarks.timing import Work
+
+
+def our_step(
+    objective: Objective, variables: Variables, batch: Any, config: OptimizerConfig
+) -> Work:
+    """The step that ``train`` runs, on a batch that is already on the device. Gives the loss."""
+    shardings = stepping.Shardings.over_all_devices()
+    optimizer = stepping.make_optimizer(config, steps=10_000)
+    step = stepping.make_step(objective, optimizer, shardings)
+    state = jax.device_put(stepping.start(variables, optimizer), shardings.replicated)
+    batch, key = jax.device_put(batch, shardings.batch), jax.random.key(0)
+
+    def work() -> float:
+        nonlocal state
+        state, scalars = jax.block_until_ready(step(state, {}, batch, key))
+        return float(scalars["loss"])
+
+    return work
+
+
+def torch_step(model: Any, loss: Callable[[], Any], config: OptimizerConfig) -> Work:
+    """The same step in PyTorch, with its fused optimiser."""
+    import torch
+
+    parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    options = {"lr": config.learning_rate, "weight_decay": config.weight_decay, "fused": True}
+    if config.name == "sgd":
+        optimizer = torch.optim.SGD(parameters, momentum=config.momentum, **options)
+    else:
+        optimizer = torch.optim.AdamW(parameters, **options)
+
+    def work() -> float:
+        optimizer.zero_grad()
+        (value := loss()).backward()
+        if config.clip_norm:
+            torch.nn.utils.clip_grad_norm_(parameters, config.clip_norm, foreach=True)
+        optimizer.step()
+        return value.item()
+
+    return work

@@ -1,0 +1,89 @@
+"""Synthetic clips from real faces: each London sitter morphs from neutral to their own smile.
+
+The photographs are DeBruine and Jones's Face Research Lab London Set (CC BY 4.0). The labels are
+model-labelled: the morph's fraction, times the size of that person's smile by our own landmarks.
+"""
+
+import functools
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+from scipy.interpolate import RBFInterpolator
+
+from affectjax import parallel
+from affectjax.vision.footage import Picture
+from data_prep.synthetic import curves, filming
+from data_prep.synthetic.expressions import FPS
+from data_prep.synthetic.portrait import Portrait, pixel_grid, resample
+
+SIZE = 320
+FRAMES = 200
+
+
+def people(data: Path) -> list[str]:
+    return sorted(folder.name for folder in (data / "london").iterdir() if folder.is_dir())
+
+
+@functools.cache
+def portrait(data: Path, person: str, look: str) -> Portrait:
+    return Portrait.read(data / "london" / person / f"{look}.jpg", SIZE)
+
+
+def random_for(*purpose: object) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(repr(purpose).encode()))
+
+
+def morph(neutral: Portrait, smiling: Portrait, fractions: np.ndarray) -> Iterator[Picture]:
+    """Warp both photographs to the shape in between, and blend them."""
+    rim = SIZE * np.array(
+        [(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1) if (x, y) != (0.5, 0.5)]
+    )
+    movement = np.r_[smiling.landmarks - neutral.landmarks, np.zeros_like(rim)]
+    spline = RBFInterpolator(np.r_[smiling.landmarks, rim], movement, smoothing=20)
+    coarse = spline(4 * pixel_grid(SIZE // 4).reshape(-1, 2)).reshape(SIZE // 4, SIZE // 4, 2)
+    field, grid = cv2.resize(coarse.astype(np.float32), (SIZE, SIZE)), pixel_grid(SIZE)
+    for share in fractions.tolist():
+        early = resample(neutral.picture, grid - share * field)
+        late = resample(smiling.picture, grid + (1 - share) * field)
+        yield cv2.addWeighted(early, 1 - share, late, share, 0)
+
+
+def smile_sizes(data: Path) -> pd.Series:
+    """How far each person's mouth corners move, over the 95th percentile of that; at most 1."""
+
+    def movement(person: str) -> float:
+        neutral, smiling = (portrait(data, person, look) for look in ("neutral", "smiling"))
+        return np.linalg.norm((smiling.landmarks - neutral.landmarks)[[48, 54]], axis=1).mean()
+
+    moved = pd.Series({person: movement(person) for person in people(data)})
+    return (moved / moved.quantile(0.95)).clip(upper=1)
+
+
+def morph_clips(data: Path, folder: Path) -> pd.DataFrame:
+    """Write a clip for each person, once. Gives video, subject, frame, level (0 to 1), keyframe."""
+    truth = folder / "truth.parquet"
+    if truth.exists():
+        return pd.read_parquet(truth)
+    sizes = smile_sizes(data)
+
+    def make(person: str) -> pd.DataFrame:
+        rng = random_for("morph", person)
+        curve = curves.random_curve(rng, FRAMES)
+        looks = portrait(data, person, "neutral"), portrait(data, person, "smiling")
+        pictures = filming.film(morph(*looks, curve.values), rng, FPS)
+        filming.write_video(folder / f"{person}.mp4", pictures, FPS)
+        return pd.DataFrame({
+            "video": f"{person}.mp4",
+            "subject": person,
+            "frame": np.arange(FRAMES) + 1,
+            "level": curve.values * sizes[person],
+            "keyframe": np.isin(np.arange(FRAMES), curve.keyframes),
+        })  # fmt: skip
+
+    table = pd.concat(parallel.map_ahead(make, people(data), parallel.cores(), ahead=4))
+    table.to_parquet(truth, index=False)
+    return table

@@ -1,0 +1,1 @@
+"""Offline work on data: building records from labelled footage, and making synthetic clips."""

@@ -1,0 +1,1 @@
+"""Synthetic clips with known labels, animated from still portraits."""

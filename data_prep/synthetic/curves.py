@@ -1,0 +1,29 @@
+"""Intensity over time."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+
+class Curve(NamedTuple):
+    values: Float[np.ndarray, " frames"]
+    """From 0 to 1."""
+    keyframes: Int[np.ndarray, " keyframes"]
+    """The indices of its ends, peaks and valleys. Between two, it is monotone."""
+
+
+def random_curve(rng: np.random.Generator, frames: int, pace: tuple[int, int] = (8, 30)) -> Curve:
+    """Smooth rises and falls, each of ``pace`` frames or so, with rests at 0 between some."""
+    knots, levels = [0], [0.0]
+    while knots[-1] < frames - 1:
+        peak = rng.uniform(0.35, 1.0) if rng.random() < 0.7 else 1.0
+        valley = 0.0 if rng.random() < 0.75 else peak * rng.uniform(0.1, 0.5)
+        rests = valley == 0 and rng.random() < 0.4
+        for level in [peak, valley, valley][: 3 if rests else 2]:
+            knots.append(knots[-1] + int(rng.integers(*pace)))
+            levels.append(level)
+    piece, share = np.divmod(np.interp(np.arange(frames), knots, np.arange(len(knots))), 1)
+    eased = piece + (1 - np.cos(np.pi * share)) / 2
+    values = np.interp(eased, np.arange(len(knots)), levels)
+    return Curve(values, np.unique(np.minimum(knots, frames - 1)))

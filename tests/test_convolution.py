@@ -1,0 +1,63 @@
+import jax
+import numpy as np
+import pytest
+import torch
+
+from affectjax import kernels
+
+pytestmark = pytest.mark.usefixtures("strict_broadcasting")
+
+# (side, size, stride): every layer of a ResNet-18 on 32x32, and some that it lacks.
+LAYERS = [
+    *[(32, 7, 2), (8, 3, 1), (8, 3, 2), (8, 1, 2), (4, 3, 1), (4, 3, 2)],
+    *[(2, 3, 1), (2, 3, 2), (2, 1, 2), (1, 3, 1)],
+    *[(2, 7, 1), (3, 7, 2), (5, 3, 1), (5, 3, 2), (12, 3, 1)],
+]
+
+
+@pytest.mark.parametrize("channels", [3, 32])
+@pytest.mark.parametrize(("side", "size", "stride"), LAYERS)
+def test_convolve_equals_lax_conv_in_values_and_gradients(side, size, stride, channels):
+    rng = np.random.default_rng(0)
+    maps = rng.standard_normal((side, side, 2, channels), np.float32)
+    kernel = rng.standard_normal((size, size, channels, 5), np.float32) / size
+    live = kernels.live_taps(side, size, stride)
+
+    def ours(maps, kernel):
+        return kernels.convolve(maps, kernel[live, live], size, stride)
+
+    def reference(maps, kernel):
+        padding, layout = [(size // 2, size // 2)] * 2, ("HWNC", "HWIO", "HWNC")
+        return jax.lax.conv_general_dilated(
+            maps, kernel, (stride,) * 2, padding, None, None, layout
+        )
+
+    cotangent = rng.standard_normal(jax.eval_shape(reference, maps, kernel).shape, np.float32)
+
+    def values_and_gradients(function):
+        result, pull_back = jax.vjp(function, maps, kernel)
+        return result, *pull_back(cotangent)
+
+    results = [jax.jit(values_and_gradients, static_argnums=0)(f) for f in (ours, reference)]
+    for found, expected in zip(*results, strict=True):
+        np.testing.assert_allclose(found, expected, atol=2e-5 * np.abs(expected).max())
+
+
+def test_a_whole_kernel_on_a_tiny_map_is_refused():
+    with pytest.raises(ValueError, match="live_taps"):
+        kernels.convolve(jax.numpy.ones((1, 1, 2, 3)), jax.numpy.ones((3, 3, 3, 4)), 3)
+
+
+def test_max_pool_matches_pytorch_even_at_ties():
+    rng = np.random.default_rng(0)
+    maps = rng.integers(-3, 2, (8, 8, 2, 3)).astype(np.float32)
+    cotangent = rng.standard_normal((4, 4, 2, 3), np.float32)
+    pooled, pull_back = jax.vjp(kernels.max_pool, jax.numpy.asarray(maps))
+
+    tensor = torch.tensor(maps, requires_grad=True)
+    expected = torch.nn.functional.max_pool2d(tensor.permute(2, 3, 0, 1), 3, 2, 1).permute(
+        2, 3, 0, 1
+    )
+    expected.backward(torch.tensor(cotangent))
+    np.testing.assert_array_equal(pooled, expected.detach())
+    np.testing.assert_allclose(pull_back(jax.numpy.asarray(cotangent))[0], tensor.grad, atol=1e-6)

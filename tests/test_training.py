@@ -1,0 +1,215 @@
+import functools
+import os
+import shutil
+import subprocess
+import sys
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from helpers import TINY_AU, assert_trees_equal, command
+
+import affectjax
+from affectjax import InputError, losses, storage
+from affectjax.config import OptimizerConfig
+from affectjax.runs import Run
+from affectjax.tasks.base import TrainingSet
+from affectjax.training import custom_loss, loop, splits
+from affectjax.training.step import learning_rate
+
+
+@pytest.fixture
+def train(au_data, tmp_path):
+    def train(changes=(), **options):
+        overrides = TINY_AU | dict(changes)
+        return affectjax.train("au", au_data, out=tmp_path / "run", overrides=overrides, **options)
+
+    return train
+
+
+def test_a_run_logs_its_terms_and_names_its_people(au_run):
+    last = au_run.metrics()[-1]
+    assert last["loss"] == pytest.approx(sum(v for k, v in last.items() if k.startswith("loss/")))
+    assert {"attention_entropy", "validation/keyframe_icc"} <= set(last)
+    assert au_run.description.train_subjects == ["s0", "s1", "s2"]
+    assert au_run.description.validation_subjects == ["s3"]
+
+
+def test_batches_come_from_training_subjects_and_rise_to_their_peak(au_data, au_model):
+    batch_at = au_model.task.sampler(TrainingSet(au_data, ["s4"], {}), {})
+    own = {
+        r["landmarks"].tobytes() for r in au_data.read(au_model.task.records_of(au_data, ["s4"]))
+    }
+    for batch in map(batch_at, range(5)):
+        assert batch.mask.all()
+        assert (np.diff(batch.labels) >= 0).all()
+        assert (np.diff(batch.times) >= 0).all()
+        assert {frame.tobytes() for segment in batch.landmarks for frame in segment} <= own
+
+
+def test_the_model_fits_its_keyframes(train, au_data):
+    changes = {"steps": 300, "checkpoint_every": 300, "batch": 8, "optimizer.learning_rate": 0.01}
+    still = {f"augment.{name}": 0 for name in ("light", "blur", "scale", "shift", "jitter")}
+    scores = affectjax.evaluate(train(changes | still), au_data, split="train")
+    assert scores["mean"]["keyframe_icc"] > 0.8
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(train, au_run, monkeypatch):
+    add = loop._Journal.add
+
+    def interrupt(self, step, scalars):
+        if step == 4:
+            raise KeyboardInterrupt
+        add(self, step, scalars)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop._Journal, "add", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            train()
+    resumed = train()
+    assert_trees_equal(resumed.variables(), au_run.variables())
+    assert resumed.metrics() == au_run.metrics()
+
+
+def test_the_checkpoint_that_validated_best_is_kept(train, tmp_path, monkeypatch):
+    seen = []
+
+    def validate(self, stage, run, variables):
+        seen.append(np.array(variables["params"]["output"]))
+        return {"error": [3.0, 1.0, 2.0][len(seen) - 1]}
+
+    monkeypatch.setattr("affectjax.training.trainer.Trainer._validate", validate)
+    np.testing.assert_array_equal(train().variables()["params"]["output"], seen[1])
+
+
+def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint(
+    train, tmp_path, monkeypatch
+):
+    sampler = affectjax.tasks.ActionUnits.sampler
+
+    def poisoned(self, *arguments):
+        batch_at = sampler(self, *arguments)
+        return lambda n: batch_at(n)._replace(labels=batch_at(n).labels * (np.nan if n == 3 else 1))
+
+    monkeypatch.setattr(affectjax.tasks.ActionUnits, "sampler", poisoned)
+    with pytest.raises(InputError, match=r"finite at step 4 .* checkpoint of step 2 is kept"):
+        train()
+    assert [path.name for path in (tmp_path / "run/checkpoints/cflf").iterdir()] == ["2"]
+    with pytest.raises(InputError, match="not finished"):
+        affectjax.load(tmp_path / "run")
+
+
+def test_resuming_with_another_config_names_the_difference(train, au_run, tmp_path):
+    shutil.copytree(au_run.folder, tmp_path / "run")
+    with pytest.raises(InputError, match=r"config\.seed was 0 and is now 1"):
+        train({"seed": 1})
+    (tmp_path / "run/notes.txt").write_text("mine")
+    assert train({"seed": 1}, overwrite=True).weights_fingerprint() != au_run.weights_fingerprint()
+    assert (tmp_path / "run/notes.txt").exists()
+
+
+def test_a_second_writer_is_refused(train, tmp_path):
+    first = storage.sole_writer(storage.any_path(tmp_path / "run"), marks=[])
+    with first, pytest.raises(InputError, match="another process"):
+        train()
+
+
+def test_a_moved_run_works_and_damaged_weights_are_caught(au_run, tmp_path):
+    moved = shutil.copytree(au_run.folder, tmp_path / "moved")
+    assert affectjax.load(moved).fingerprint == affectjax.load(au_run).fingerprint
+    weights = moved / "weights.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-1] + b"!")
+    with pytest.raises(InputError, match=r"weights\.safetensors is damaged"):
+        affectjax.load(moved)
+
+
+MY_LOSS = """
+from affectjax import losses, models
+
+def mirrored(forward, batch, key, *, weight=1.0):
+    mirror = models.mirror_patches(batch.images)
+    gap = forward(batch.images).predictions - forward(mirror).predictions
+    return losses.keyframes(forward, batch, key) | {"symmetry": weight * (gap**2).mean()}
+"""
+
+
+def test_a_custom_loss_runs_a_second_pass_and_loading_never_imports_it(
+    train, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my_loss.py").write_text(MY_LOSS)
+    run = train({"loss.name": "my_loss:mirrored", "loss.weight": 2.0})
+    assert run.metrics()[-1]["loss/symmetry"] > 0
+    del sys.modules["my_loss"]
+    affectjax.load(run)
+    assert "my_loss" not in sys.modules
+
+
+def test_a_loss_is_known_by_what_it_does():
+    def fingerprint(source):
+        exec(source, scope := {"__name__": "mine"})
+        return custom_loss.code_fingerprint(functools.partial(scope["loss"]))
+
+    source = "W = 1\ndef term(x): return W * x\ndef loss(f, b, k): return {'a': term(2)}"
+    assert fingerprint(source) == fingerprint(f"# A comment\n\n{source}")
+    edits = [("W = 1", "W = 3"), ("W * x", "W + x"), ("term(2)", "term(4)")]
+    assert len({fingerprint(source), *(fingerprint(source.replace(*edit)) for edit in edits)}) == 4
+
+
+def test_a_loss_of_the_wrong_form_is_explained(train):
+    with pytest.raises(InputError, match="dict of named scalars"):
+        train(loss=lambda *arguments: jnp.stack(list(losses.cflf(*arguments).values())))
+
+
+def test_four_devices_give_the_result_of_one(au_data, au_run, tmp_path):
+    sets = [f"--set={key}={value}" for key, value in TINY_AU.items()]
+    arguments = ["-m", "affectjax", "train", "au", au_data.folder, "--out", tmp_path, *sets]
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_ENABLE_COMPILATION_CACHE": "0"}
+    done = subprocess.run(
+        [sys.executable, *arguments], env=environment, capture_output=True, text=True
+    )
+    assert "4 x cpu" in done.stderr
+    sharded, single = (run.metrics()[0] for run in (Run.open(tmp_path), au_run))
+    for name in ("loss", "attention_entropy", "validation/mae"):
+        assert sharded[name] == pytest.approx(single[name], rel=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "variant",
+    [
+        ["au-paper", "batch=4"],
+        ["au", "model.fusion=face"],
+        ["au", "loss.name=keyframes", "segment_frames=2"],
+        ["au", "model.context=false"],
+        ["au", "model.fusion=concatenate"],
+    ],
+    ids=" ".join,
+)
+def test_the_paper_preset_and_each_ablation_take_steps(au_data, tmp_path, variant):
+    sets = [f"--set={change}" for change in ("steps=2", *variant[1:])]
+    assert command("train", variant[0], au_data.folder, "--out", tmp_path, *sets).exit_code == 0
+    assert np.isfinite(affectjax.evaluate(tmp_path, au_data)["mean"]["mae"])
+
+
+def test_the_staircase_schedule():
+    config = OptimizerConfig(
+        name="sgd",
+        learning_rate=1,
+        schedule="staircase",
+        decay=0.5,
+        decay_from=0.5,
+        decay_every=0.2,
+    )
+    rates = [float(learning_rate(config, 100)(step)) for step in (0, 49, 50, 69, 70, 99)]
+    assert rates == [1, 1, 0.5, 0.5, 0.25, 0.125]
+
+
+@pytest.mark.parametrize("people", [2, 3, 10, 27])
+def test_divisions_of_people_are_partitions(people):
+    subjects = [f"s{number:02d}" for number in range(people)]
+    training, validation = splits.set_aside(subjects, 0.15)
+    assert sorted(training + validation) == subjects
+    assert bool(validation) == (people > 2)
+    for count in (2, "loso"):
+        assert sorted(name for fold in splits.folds(subjects, count) for name in fold) == subjects
