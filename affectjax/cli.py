@@ -10,7 +10,7 @@ import platformdirs
 
 import affectjax
 
-_TASKS = click.Choice(["au"])
+_TASKS = click.Choice(["au", "valence", "micro"])
 
 
 class _Commands(click.Group):
@@ -63,13 +63,14 @@ _overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace results that were made another way."
 )
 _fps = click.option("--fps", type=float, help="The frame rate of folders of images.")
+_borrow = click.option("--borrow", metavar="DATA", help="Micro: lends clips of the rare classes.")
 _set = click.option(
     "--set",
     "overrides",
     multiple=True,
     metavar="KEY=VALUE",
     callback=_parse_overrides,
-    help="Change one key of the preset, such as steps=200. May be repeated.",
+    help="Change one setting, such as steps=200 in a preset. May be repeated.",
 )
 
 
@@ -89,6 +90,8 @@ def demo(**arguments: Any) -> None:
 @_out("DATA", "the prepared data")
 @_fps
 @click.option("--fully-coded", is_flag=True, help="No peak or valley was skipped: join them all.")
+@click.option("--delay", default=0.0, metavar="SECONDS", help="Valence: how far the raters lagged.")
+@_set
 @_overwrite
 def prepare(**arguments: Any) -> None:
     """Turn a table of LABELS, and its videos, into training data."""
@@ -100,6 +103,7 @@ def prepare(**arguments: Any) -> None:
 @click.argument("data")
 @_out("RUN", "the run")
 @_set
+@_borrow
 @_overwrite
 def train(**arguments: Any) -> None:
     """Train a model, or resume. PRESET is a name, such as au, or a TOML file."""
@@ -124,6 +128,7 @@ def evaluate(**arguments: Any) -> None:
 @click.option("--folds", metavar="K|loso", help="K folds of subjects, or leave one subject out.")
 @click.option("--fold", type=int, metavar="N", help="Run only this fold, counted from 0.")
 @_set
+@_borrow
 @_overwrite
 def crossval(**arguments: Any) -> None:
     """Score every subject with a model trained on the others."""
@@ -135,6 +140,7 @@ def crossval(**arguments: Any) -> None:
 @_out("DIR", "the CSV files")
 @click.option("--model", multiple=True, required=True, metavar="RUN", help="May be repeated.")
 @click.option("--landmarks", is_flag=True, help="Add the 68 landmarks.")
+@click.option("--events", metavar="TABLE", help="Micro: the onsets and offsets to classify.")
 @_fps
 @_overwrite
 def predict(**arguments: Any) -> None:
@@ -144,6 +150,7 @@ def predict(**arguments: Any) -> None:
 
 @main.command()
 @click.option("--to", required=True, metavar="DIR", help="The folder to fill.")
+@click.option("--faces-only", is_flag=True, help="Leave out valence-paper's VGG weights (553 MB).")
 def fetch(**arguments: Any) -> None:
     """Download the models, for a machine with no network."""
     affectjax.fetch(**arguments)

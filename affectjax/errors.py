@@ -9,6 +9,10 @@ _PROBLEMS_SHOWN = 50
 class InputError(Exception):
     """A mistake that the user can mend. The command line prints it without a traceback."""
 
+    def about(self, file: object) -> str:
+        """The message, made to name ``file`` if it does not."""
+        return str(self) if str(file) in str(self) else f"{file}: {self}"
+
 
 def list_problems(where: object, problems: Sequence[str]) -> str:
     """One message for everything that is wrong with one file."""

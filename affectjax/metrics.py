@@ -1,9 +1,10 @@
 """Agreement between labels and predictions, in float64. An undefined score is NaN."""
 
 import numpy as np
-from jaxtyping import Real
+from jaxtyping import Int, Real, Shaped
 
 Values = Real[np.ndarray, " targets"]
+Classes = Shaped[np.ndarray, " targets"]
 
 
 def _ratio(numerator: float, denominator: float) -> float:
@@ -35,3 +36,59 @@ def icc(*ratings: Values) -> float:
 def mae(labels: Values, predictions: Values) -> float:
     """The mean absolute error."""
     return float(np.mean(np.abs(labels - predictions), dtype=np.float64))
+
+
+def rmse(labels: Values, predictions: Values) -> float:
+    """The root of the mean squared error."""
+    return float(np.sqrt(np.mean(np.square(labels - predictions), dtype=np.float64)))
+
+
+def pearson(labels: Values, predictions: Values) -> float:
+    covariance = _covariance(labels, predictions)
+    return _ratio(covariance[0, 1], np.sqrt(covariance[0, 0] * covariance[1, 1]))
+
+
+def ccc(labels: Values, predictions: Values) -> float:
+    r"""Lin's concordance correlation, with variances divided by n.
+
+    .. math:: \frac{2 \sigma_{yp}}{\sigma_y^2 + \sigma_p^2 + (\mu_y - \mu_p)^2}
+
+    >>> round(ccc(np.array([0, 1, 2, 5]), np.array([1, 2, 2, 5])), 6)
+    0.916667
+    """
+    covariance = _covariance(labels, predictions)
+    bias = np.mean(labels - predictions, dtype=np.float64)
+    return _ratio(2 * covariance[0, 1], np.trace(covariance) + bias**2)
+
+
+def confusion(labels: Classes, predictions: Classes) -> tuple[list, Int[np.ndarray, "true guess"]]:
+    """The classes that occur in either, and how often each true class was given each answer."""
+    classes, codes = np.unique(np.concatenate([labels, predictions]), return_inverse=True)
+    counts = np.zeros((len(classes), len(classes)), int)
+    np.add.at(counts, (codes[: len(labels)], codes[len(labels) :]), 1)
+    return classes.tolist(), counts
+
+
+def accuracy(labels: Classes, predictions: Classes) -> float:
+    return float(np.mean(labels == predictions))
+
+
+def uf1(labels: Classes, predictions: Classes) -> float:
+    """The mean of 2TP / (2TP + FP + FN) over the classes that occur in either.
+
+    >>> round(uf1(np.array([0, 0, 0, 0, 1, 1, 2, 2]), np.array([0, 0, 0, 1, 1, 0, 2, 0])), 6)
+    0.611111
+    """
+    _, counts = confusion(labels, predictions)
+    return float(np.mean(2 * np.diag(counts) / (counts.sum(axis=0) + counts.sum(axis=1))))
+
+
+def uar(labels: Classes, predictions: Classes) -> float:
+    """The mean recall over the classes that occur in ``labels``.
+
+    >>> round(uar(np.array([0, 0, 0, 0, 1, 1, 2, 2]), np.array([0, 0, 0, 1, 1, 0, 2, 0])), 6)
+    0.583333
+    """
+    _, counts = confusion(labels, predictions)
+    true = counts.sum(axis=1)
+    return float(np.mean(np.diag(counts)[true > 0] / true[true > 0]))

@@ -38,12 +38,14 @@ class Description:
     outputs: Sequence[str]
     data: str
     """The fingerprint of the prepared data."""
+    borrowed: str | None
+    """The fingerprint of the data that it borrowed examples from."""
     loss_code: str | None
     """The fingerprint of a custom loss."""
     train_subjects: Sequence[str]
     validation_subjects: Sequence[str]
     videos: Sequence[str]
-    """Fingerprints of those subjects' footage."""
+    """Fingerprints of all the footage that it saw."""
     statistics: dict[str, Any]
     """What the task fitted on the training subjects."""
 

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,11 @@ def any_path(location: Location) -> epath.Path:
     if _scheme(location) in _BUCKET_SCHEMES:
         return epath.Path(location)
     return epath.Path(local_path(location).absolute())
+
+
+def fold_name(name: str) -> str:
+    """A name as macOS and Windows compare it: case and the encoding of accents do not count."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 @contextlib.contextmanager

@@ -6,9 +6,11 @@ import click
 import pandas as pd
 
 from affectjax import storage
-from benchmarks import cflf, timing
+from benchmarks import cflf, gacnn, stan, timing
 
-BENCHMARKS = {function.__name__: function for function in (cflf.cflf_step,)}
+BENCHMARKS = {
+    function.__name__: function for function in (cflf.cflf_step, stan.stan_step, gacnn.gat_step)
+}
 
 
 @click.command()

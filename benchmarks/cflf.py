@@ -45,5 +45,5 @@ def cflf_step(quick: bool) -> Iterator[Comparison]:
         )
     objective = functools.partial(segment_objective, task.model, losses.cflf)
     ours = steps.our_step(objective, variables, batch, config.optimizer)
-    name = "cflf_step" + (" (narrow)" if quick else "")
+    name = "cflf_step" + " (narrow)" * quick
     yield Comparison(name, ours, "PyTorch eager, channels last", baseline, tolerance=1e-2)

@@ -15,7 +15,7 @@ from affectjax.progress import log
 from affectjax.records import Dataset, dataset, writer
 from affectjax.records.schema import Schema
 from affectjax.report import stills
-from affectjax.tasks.base import PLACE, Task
+from affectjax.tasks.base import PLACE, Coding, Preprocessing, Task
 from data_prep import extraction
 
 _UNFINISHED = ".unfinished"
@@ -23,20 +23,27 @@ _WHO_IS_WHO = "who-is-who"
 
 
 def build(
-    task: type[Task[Any]], labels: Labels, folder: epath.Path, fully_coded: bool, overwrite: bool
+    task: type[Task[Any]],
+    labels: Labels,
+    folder: epath.Path,
+    preprocessing: Preprocessing,
+    coding: Coding,
+    overwrite: bool,
 ) -> Dataset:
     hashed = parallel.map_ahead(lambda one: one.fingerprint(), labels.footage.values(), 4, ahead=8)
     videos = dict(zip(labels.footage, hashed, strict=True))
     rows = labels.rows.assign(video=labels.rows["name"].map(videos))
-    jobs = {
-        video: extraction.Job(labels.footage[name], video, task.preprocessing)
-        for name, video in videos.items()
-    }
+    jobs = [
+        extraction.Job(
+            labels.footage[own["name"].iloc[0]], str(video), preprocessing, task.intervals(own)
+        )
+        for video, own in rows.groupby("video")
+    ]
     recipe = {
         "task": task.name,
-        "settings": task.preprocessing.model_dump(mode="json"),
-        "fully_coded": fully_coded,
-        "footage": storage.fingerprint(sorted(job.key for job in jobs.values())),
+        "settings": preprocessing.model_dump(mode="json"),
+        "coding": coding.model_dump(),
+        "footage": storage.fingerprint(sorted(job.key for job in jobs)),
         "labels": _content_fingerprint(rows.drop(columns=["row", "name"])),
     }
     with storage.sole_writer(folder, marks=(storage.MANIFEST, _UNFINISHED)):
@@ -46,7 +53,7 @@ def build(
             return previous
         (work := folder / _UNFINISHED).mkdir(exist_ok=True)
         known = extraction.already_in(previous) if previous else {}
-        faces, records = extraction.extract_all(list(jobs.values()), work, known)
+        faces, records = extraction.extract_all(jobs, work, known)
         records = records.sort_values(PLACE, kind="stable", ignore_index=True)
 
         problems = RowProblems(labels.source)
@@ -54,13 +61,13 @@ def build(
         located = locate(rows, faces, problems.add)
         if problems:
             problems.check(_draw_who_is_who(folder / _WHO_IS_WHO, labels, videos, faces))
-        tables, lines = _index(task, located, records, fully_coded, problems)
+        tables, lines = _index(task, located, records, coding, problems)
         description = {
             "recipe": recipe,
             "outputs": sorted(tables["labels"].query(USABLE)["output"].unique()),
             "summary": "\n".join(_summarise(tables, faces, lines, labels)),
         }
-        schema = Schema(task.preprocessing.fields())
+        schema = Schema(preprocessing.fields())
         writer.write_folder(
             folder, work / "staged", schema, {**tables, "faces": faces}, description
         )
@@ -96,7 +103,7 @@ def _index(
     task: type[Task[Any]],
     labels: pd.DataFrame,
     records: pd.DataFrame,
-    fully_coded: bool,
+    coding: Coding,
     problems: RowProblems,
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     numbered = records[PLACE].assign(record=records.index).drop_duplicates(PLACE)
@@ -105,7 +112,7 @@ def _index(
     if labels.query(USABLE).empty:
         raise InputError(f"{problems.where}: there is no face in any coded frame")
     records = records.merge(labels[[*TRACK, "subject"]].drop_duplicates(), "left", TRACK)
-    tables, lines = task.index(labels, records, fully_coded, problems.add)
+    tables, lines = task.index(labels, records, coding, problems.add)
     problems.check()
     return {"records": records, **tables}, lines
 

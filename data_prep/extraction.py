@@ -10,6 +10,7 @@ from etils import epath
 
 from affectjax import parallel, storage
 from affectjax.errors import InputError, raise_problems
+from affectjax.labels.clips import Intervals
 from affectjax.labels.locate import NO_FACE
 from affectjax.progress import log, progress_bar
 from affectjax.records import Dataset, Record, framing
@@ -34,15 +35,21 @@ class Job(NamedTuple):
     video: str
     """The footage's fingerprint."""
     preprocessing: Preprocessing
+    intervals: Intervals
 
     @property
     def key(self) -> str:
         """A fingerprint of all that the extraction depends on."""
-        return storage.fingerprint([self.video, self.footage.fps, self.preprocessing.model_dump()])
+        return storage.fingerprint(
+            [self.video, self.footage.fps, self.preprocessing.model_dump(), self.intervals]
+        )
 
 
 def _extract(job: Job, file: epath.Path, on_frame: Callable[[], object]) -> Extraction:
-    fields, recorder = job.preprocessing.fields(), job.preprocessing.recorder(job.video)
+    fields, recorder = (
+        job.preprocessing.fields(),
+        job.preprocessing.recorder(job.video, job.intervals),
+    )
     schema, scalars = Schema(fields), [name for name, field in fields.items() if not field.shape]
     faces, records = [], []
     with storage.whole_file(file) as partial, partial.open("wb") as stream:
@@ -90,7 +97,7 @@ def extract_all(jobs: list[Job], folder: epath.Path, known: Mapping[str, Extract
         try:
             return known.get(job.key) or _extract_or_resume(job, folder, bar.update)
         except InputError as error:
-            return str(error)
+            return error.about(job.footage.path)
 
     tracker.load_networks()
     workers = min(parallel.cores(), len(jobs))

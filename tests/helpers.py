@@ -1,9 +1,13 @@
+import contextlib
+
 import jax
 import numpy as np
 import pandas as pd
+import pytest
 from click.testing import CliRunner
 
 from affectjax.cli import main
+from affectjax.training import loop
 from data_prep.synthetic import curves, expressions
 
 FRAMES = 40
@@ -34,6 +38,21 @@ def write_au_clips(folder, portrait):
 def command(*arguments):
     """Run the command line. A traceback fails the test."""
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@contextlib.contextmanager
+def interrupted_at(stage, step):
+    """Expect training to stop there, as if by Ctrl-C."""
+    add = loop._Journal.add
+
+    def interrupt(self, now, scalars):
+        if (self._stage, now) == (stage, step):
+            raise KeyboardInterrupt
+        add(self, now, scalars)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(loop._Journal, "add", interrupt)
+        yield
 
 
 def random_like(shapes, seed=0, scale=0.3):

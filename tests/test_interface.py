@@ -96,7 +96,9 @@ def test_text_stays_text_on_a_page():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("task", "overrides"), [("au", TINY_AU)])
+@pytest.mark.parametrize(
+    ("task", "overrides"), [("au", TINY_AU), ("valence", {"steps": 6}), ("micro", {"steps": 6})]
+)
 def test_the_demo_writes_a_report_that_loads_nothing(tmp_path, task, overrides):
     html = affectjax.demo(task, out=tmp_path, overrides=overrides).read_text()
     assert "synthetic" in html

@@ -7,14 +7,14 @@ import sys
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import TINY_AU, assert_trees_equal, command
+from helpers import TINY_AU, assert_trees_equal, command, interrupted_at
 
 import affectjax
 from affectjax import InputError, losses, storage
 from affectjax.config import OptimizerConfig
 from affectjax.runs import Run
 from affectjax.tasks.base import TrainingSet
-from affectjax.training import custom_loss, loop, splits
+from affectjax.training import custom_loss, splits
 from affectjax.training.step import learning_rate
 
 
@@ -54,18 +54,9 @@ def test_the_model_fits_its_keyframes(train, au_data):
     assert scores["mean"]["keyframe_icc"] > 0.8
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(train, au_run, monkeypatch):
-    add = loop._Journal.add
-
-    def interrupt(self, step, scalars):
-        if step == 4:
-            raise KeyboardInterrupt
-        add(self, step, scalars)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(loop._Journal, "add", interrupt)
-        with pytest.raises(KeyboardInterrupt):
-            train()
+def test_an_interrupted_run_resumes_to_the_same_weights(train, au_run):
+    with interrupted_at("cflf", 4):
+        train()
     resumed = train()
     assert_trees_equal(resumed.variables(), au_run.variables())
     assert resumed.metrics() == au_run.metrics()

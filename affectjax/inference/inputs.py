@@ -1,7 +1,6 @@
 """Find the footage among the paths that a user gave, and name each one's results."""
 
 import collections
-import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 
@@ -38,10 +37,6 @@ def _names(path: Path, below: PurePath) -> list[str]:
     return [form.as_posix() for form in forms]
 
 
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()  # As macOS and Windows compare names.
-
-
 def find_inputs(inputs: Sequence[storage.Location], fps: float | None) -> dict[str, Footage]:
     """Footage by the name of its results: folders are mirrored, and no two names collide."""
     choices: dict[Path, list[str]] = {}
@@ -58,8 +53,10 @@ def find_inputs(inputs: Sequence[storage.Location], fps: float | None) -> dict[s
         choices |= {path: _names(path, below) for path, below in found.items()}
 
     while True:
-        counts = collections.Counter([SUMMARY, *(_fold(names[0]) for names in choices.values())])
-        clashing = [names for names in choices.values() if counts[_fold(names[0])] > 1]
+        counts = collections.Counter(
+            [SUMMARY, *(storage.fold_name(names[0]) for names in choices.values())]
+        )
+        clashing = [names for names in choices.values() if counts[storage.fold_name(names[0])] > 1]
         if not clashing:
             return {names[0]: Footage.at(path, fps) for path, names in choices.items()}
         if all(len(names) == 1 for names in clashing):

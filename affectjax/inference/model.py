@@ -32,7 +32,7 @@ def load(run: "storage.Location | Model") -> Model:
     opened = Run.open(run)
     description, where = opened.description, opened.folder
     settings = tasks.check_config(description.config, where)
-    task = tasks.task_named(settings.task)(settings, description.outputs)
+    task = tasks.make_task(settings, description.outputs)
     return Model(
         name=str(where),
         task=task,

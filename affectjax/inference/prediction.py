@@ -2,9 +2,10 @@
 
 import collections
 import dataclasses
+import functools
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -15,41 +16,65 @@ from affectjax.inference.inputs import SUMMARY, find_inputs
 from affectjax.inference.ledger import Ledger
 from affectjax.inference.measure import measure
 from affectjax.inference.model import Model, load
+from affectjax.labels.clips import Intervals, read_events
 from affectjax.progress import log, progress_bar
+from affectjax.tasks.base import EVENTS, FRAMES
 from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
 
+T = TypeVar("T")
 Models = storage.Location | Model | Sequence[storage.Location | Model]
 
 
 @dataclasses.dataclass(frozen=True)
 class _Job:
+    inputs: dict[str, Footage]
     models: list[Model]
     landmarks: bool
+    intervals: dict[str, Intervals]
     count_frame: Callable[[], object]
 
     @property
-    def columns(self) -> list[str]:
-        return [column for model in self.models for column in model.task.columns]
+    def suffixes(self) -> list[str]:
+        wanted = {model.task.suffix for model in self.models}
+        return sorted(wanted | {FRAMES} if self.landmarks else wanted)
 
     @property
     def recipe(self) -> dict[str, Any]:
         return {"models": [model.fingerprint for model in self.models], "landmarks": self.landmarks}
 
-    def table(self, footage: Footage) -> pd.DataFrame:
-        frames = parallel.interruptible(footage.frames(self.count_frame))
-        return measure(frames, self.models, self.landmarks)
+    def for_each(self, work: Callable[[str], T]) -> list[T]:
+        workers = min(parallel.cores(), len(self.inputs))
+        return list(parallel.map_ahead(work, self.inputs, workers, ahead=len(self.inputs)))
 
-    def save(self, ledger: Ledger, name: str, footage: Footage) -> list[dict[str, Any]]:
-        """Write one input's results, unless they are there already. Returns its summary rows."""
+    def tables(self, name: str) -> dict[str, pd.DataFrame]:
+        footage = self.inputs[name]
+        frames = parallel.interruptible(footage.frames(self.count_frame))
         try:
-            recipe = self.recipe | {"footage": footage.fingerprint(), "fps": footage.fps}
-            if note := ledger.finished(f"{name}.csv", recipe):
-                rows = note["summary"]
+            return measure(frames, self.models, self.landmarks, self.intervals.get(name))
+        except InputError as error:
+            raise InputError(error.about(footage.path)) from error
+
+    def save(self, ledger: Ledger, name: str) -> list[dict[str, Any]]:
+        """Write one input's results, unless they are there already. Returns its summary rows."""
+        footage, intervals = self.inputs[name], self.intervals.get(name)
+        try:
+            recipe = self.recipe | {
+                "footage": footage.fingerprint(),
+                "fps": footage.fps,
+                "events": None if intervals is None else storage.fingerprint(intervals),
+            }
+            notes = [ledger.finished(name + suffix, recipe) for suffix in self.suffixes]
+            if notes[0] and all(notes):
+                rows = notes[0]["summary"]
             else:
-                table = self.table(footage)
-                rows = summary.summarise(table, self.columns)
-                ledger.write(f"{name}.csv", tables.to_csv(table), recipe, summary=rows)
+                results = self.tables(name)
+                per_frame = (model.task for model in self.models if model.task.suffix == FRAMES)
+                rows = summary.summarise(results[FRAMES], [c for t in per_frame for c in t.columns])
+                for suffix in self.suffixes:
+                    ledger.write(
+                        name + suffix, tables.to_csv(results[suffix]), recipe, summary=rows
+                    )
         except (InputError, PermissionError, FileNotFoundError) as error:
             rows = [{"error": str(error)}]
         return [{"video": name, **row} for row in rows]
@@ -65,6 +90,7 @@ def predict(
     *,
     out: storage.Location | None = None,
     landmarks: bool = False,
+    events: storage.Location | None = None,
     fps: float | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
@@ -76,6 +102,8 @@ def predict(
         model: A run, or a loaded model. Several share one pass of decoding and tracking.
         out: A folder for one CSV file per input. Finished files are not made again.
         landmarks: Add the 68 landmarks.
+        events: A table of the onsets and offsets for a micro-expression model to classify.
+            Without it, each input is one clip.
         fps: The frame rate of folders of images.
         overwrite: Replace results that were made with another model or other options.
 
@@ -85,33 +113,43 @@ def predict(
     """
     found = find_inputs(_as_list(inputs), fps)
     models = [load(one) for one in _as_list(model)]
+    columns = collections.Counter(column for one in models for column in one.task.columns)
+    if twice := [column for column, count in columns.items() if count > 1]:
+        raise InputError(f"two of the models both give {twice[0]}; run them separately")
+    intervals = {}
+    if events is not None:
+        if not any(one.task.suffix == EVENTS for one in models):
+            raise InputError("--events needs a micro-expression model")
+        paths = {name: footage.path for name, footage in found.items()}
+        intervals = read_events(storage.local_path(events), paths)
     tracker.load_networks()
     log.info(f"Predicting with {', '.join(one.name for one in models)}, on {devices.describe()}")
-    workers = min(parallel.cores(), len(found))
     with progress_bar("Predicting", "frame") as bar:
-        job = _Job(models, landmarks, bar.update)
-        if twice := [name for name, n in collections.Counter(job.columns).items() if n > 1]:
-            raise InputError(f"two of the models both measure {twice[0]}; run them separately")
-        if out is not None:
-            return _save_all(job, found, Ledger(storage.any_path(out), overwrite), workers)
-        results = list(parallel.map_ahead(job.table, found.values(), workers, len(found)))
+        job = _Job(found, models, landmarks, intervals, bar.update)
+        return _gather(job) if out is None else _save(job, Ledger(storage.any_path(out), overwrite))
+
+
+def _gather(job: _Job) -> pd.DataFrame:
+    if len(job.suffixes) > 1:
+        raise InputError("frames and events make two tables; give `out`, or call once for each")
+    results = job.for_each(lambda name: job.tables(name)[job.suffixes[0]])
     if len(results) == 1:
         return results[0]
-    return pd.concat(results, keys=found, names=["video"]).reset_index(0).reset_index(drop=True)
-
-
-def _save_all(job: _Job, found: dict[str, Footage], ledger: Ledger, workers: int) -> pd.DataFrame:
-    several = len(found) > 1
-    if several:
-        ledger.finished(f"{SUMMARY}.csv", job.recipe)  # Refuse now, not after the work.
-    saved = parallel.map_ahead(
-        lambda one: job.save(ledger, *one), found.items(), workers, len(found)
+    return (
+        pd.concat(results, keys=job.inputs, names=["video"]).reset_index(0).reset_index(drop=True)
     )
+
+
+def _save(job: _Job, ledger: Ledger) -> pd.DataFrame:
+    count = len(job.inputs)
+    if count > 1:
+        ledger.finished(SUMMARY + FRAMES, job.recipe)  # Refuse now, not after the work.
+    saved = job.for_each(functools.partial(job.save, ledger))
     table = pd.DataFrame([row for rows in saved for row in rows], columns=summary.COLUMNS)
     table = table.astype({"face_id": "Int64", **dict.fromkeys(summary.NUMBERS, float)}).round(4)
-    if several:
-        ledger.write(f"{SUMMARY}.csv", tables.to_csv(table), job.recipe)
+    if count > 1:
+        ledger.write(SUMMARY + FRAMES, tables.to_csv(table), job.recipe)
     failures = table["error"].dropna().tolist()
-    log.info(f"{len(found) - len(failures)} of {len(found)} inputs have results in {ledger.folder}")
+    log.info(f"{count - len(failures)} of {count} inputs have results in {ledger.folder}")
     raise_problems("predict", failures)
     return table

@@ -20,16 +20,17 @@ def summarise(table: pd.DataFrame, outputs: Sequence[str]) -> list[dict[str, Any
     rows = []
     for _, face in table.groupby("face_id"):
         weight = weights[face["frame"]].to_numpy()
-        for output in outputs:
-            values = face[output].to_numpy()
-            mean = np.average(values, weights=weight)
-            rows.append({
-                "face_id": int(face["face_id"].iloc[0]),
-                "output": output,
-                "seconds": seconds,
-                "share_tracked": weight.sum() / weights.sum(),
-                "mean": mean,
-                "sd": np.sqrt(np.average(np.square(values - mean), weights=weight)),
-                "max": values.max(),
-            })  # fmt: skip
-    return rows or [{"output": name, "seconds": seconds, "share_tracked": 0.0} for name in outputs]
+        tracking = {
+            "face_id": int(face["face_id"].iloc[0]),
+            "seconds": seconds,
+            "share_tracked": weight.sum() / weights.sum(),
+        }
+        rows += [tracking | _spread(face[name], weight) for name in outputs] or [tracking]
+    faceless = {"seconds": seconds, "share_tracked": 0.0}
+    return rows or [faceless | {"output": name} for name in outputs] or [faceless]
+
+
+def _spread(values: pd.Series, weights: np.ndarray) -> dict[str, Any]:
+    mean = np.average(values, weights=weights)
+    sd = np.sqrt(np.average(np.square(values - mean), weights=weights))
+    return {"output": values.name, "mean": mean, "sd": sd, "max": values.max()}

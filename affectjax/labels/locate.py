@@ -39,13 +39,17 @@ def _locate_in_video(labels: pd.DataFrame, faces: pd.DataFrame, complain: Compla
         complain(labels["row"].min(), f"{name} has no frame rate; give --fps, or an fps column")
         return labels[:0]
     frames[timed] = frames_at(times[timed], timestamps)
+    past_the_end = f"is past the end of {name}, which has {len(timestamps)} frames"
     late = frames > len(timestamps)
     for row, frame, time in labels.loc[late, ["row", "frame", "time"]].to_numpy():
         moment = f"time {time:g} s" if np.isnan(frame) else f"frame {frame:.0f}"
-        complain(
-            int(row), f"{moment} is past the end of {name}, which has {len(timestamps)} frames"
-        )
+        complain(int(row), f"{moment} {past_the_end}")
     labels = labels.assign(frame=frames.astype(int))[~late]
+    if "last_frame" in labels:
+        for row, last in labels.query(f"last_frame > {len(timestamps)}")[
+            ["row", "last_frame"]
+        ].values:
+            complain(int(row), f"offset {last:.0f} {past_the_end}")
 
     ids = sorted(set(faces["face_id"]) - {NO_FACE})
     unnamed = labels["face_id"] == ANY_FACE

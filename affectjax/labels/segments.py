@@ -36,13 +36,15 @@ def in_dense_run(frames: Int[np.ndarray, " labels"]) -> Bool[np.ndarray, " label
     return np.bincount(runs)[runs] >= 3
 
 
-def stretches(records: pd.DataFrame, longest_loss: float) -> Int[np.ndarray, " records"]:
+def stretches(records: pd.DataFrame, longest_loss: float | None) -> Int[np.ndarray, " records"]:
     """Number the stretches in which one face is followed with no loss over ``longest_loss`` s.
 
-    Without timestamps, every loss counts as a long one.
+    Without timestamps, or with None, every loss counts as a long one.
     """
     new_track = (records[TRACK] != records[TRACK].shift()).any(axis=1)
-    unbroken = (records["frame"].diff() == 1) | (records["timestamp"].diff() <= longest_loss)
+    unbroken = records["frame"].diff() == 1
+    if longest_loss is not None:
+        unbroken |= records["timestamp"].diff() <= longest_loss
     return np.cumsum((new_track | ~unbroken).to_numpy())
 
 

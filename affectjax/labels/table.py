@@ -5,7 +5,6 @@ import functools
 import math
 import os
 import re
-import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path, PureWindowsPath
 
@@ -32,10 +31,6 @@ class Labels:
     """One label each: row, name, subject, split, face_id, output, value, and frame or time."""
 
 
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def find_file(text: str, folder: Path) -> Path:
     """The file that a cell names, which may have been typed on another system."""
     if (path := folder / storage.local_path(cells.name(text) and text)).exists():
@@ -49,7 +44,11 @@ def find_file(text: str, folder: Path) -> Path:
             entries = [
                 entry for one in found if one.is_dir() for entry in (one / "..", *one.iterdir())
             ]
-            found = [entry for entry in entries if _fold(entry.name) == _fold(part)]
+            found = [
+                entry
+                for entry in entries
+                if storage.fold_name(entry.name) == storage.fold_name(part)
+            ]
         if len(found) == 1:
             return found[0]
     raise InputError(f"{text} does not exist (paths start from the table's folder, {folder})")
@@ -121,14 +120,21 @@ def read_rows(sheet: Sheet, fps: float | None) -> tuple[pd.DataFrame, dict[str, 
     return rows.drop(columns="fps"), footage
 
 
+def person_key(subject: str) -> str:
+    """The same for names that differ only by case or leading zeros, as a spreadsheet makes them.
+
+    >>> person_key("S007") == person_key("s7")
+    True
+    """
+    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", storage.fold_name(subject))
+
+
 def check_subjects(rows: pd.DataFrame, complain: Callable[[int, str], None]) -> None:
     """One spelling and one split per subject: either slip would leak a person into the test set.
 
     A split given on any of a subject's rows is filled in on the others.
     """
-    rows["person"] = rows["subject"].map(
-        lambda name: re.sub(r"(?<![0-9])0+(?=[0-9])", "", _fold(name)), na_action="ignore"
-    )
+    rows["person"] = rows["subject"].map(person_key, na_action="ignore")
     template = "subject {this.subject!r} is written {first.subject!r} in row {first.row}"
     complain_of_conflicts(rows, ["person"], "subject", complain, template)
     del rows["person"]

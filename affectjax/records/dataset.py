@@ -1,7 +1,7 @@
 """Read a prepared folder."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -47,6 +47,7 @@ class Dataset:
         self.manifest = storage.read_stamped(self.folder / storage.MANIFEST, STAMP)
         self.task: str = self.manifest["recipe"]["task"]
         self.settings: dict[str, Any] = self.manifest["recipe"]["settings"]
+        self.coding: dict[str, Any] = self.manifest["recipe"]["coding"]
         self.outputs: tuple[str, ...] = tuple(self.manifest["outputs"])
         self.summary: str = self.manifest["summary"]
         self.fingerprint = storage.fingerprint(self.manifest["recipe"])
@@ -59,6 +60,12 @@ class Dataset:
     @classmethod
     def open(cls, data: "storage.Location | Dataset") -> "Dataset":
         return data if isinstance(data, Dataset) else cls(data)
+
+    def require(self, task: str, settings: Mapping[str, Any], like: object) -> None:
+        """Refuse data whose records were not made in the given way."""
+        mine = {"task": self.task, **self.settings}
+        if changed := storage.differences({"task": task, **settings}, mine):
+            raise InputError(f"{self.folder} was not prepared as for {like}: {changed[0]}")
 
     def _shard(self, name: str, size: int) -> epath.Path:
         file = self.folder / epath.Path(name).name

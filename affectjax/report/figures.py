@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -77,6 +78,83 @@ def label_attention(peak: np.ndarray, valley: np.ndarray) -> Figure:
             title=f"for the {name}'s label", xlabel="frame, from valley to peak", xticks=steps
         )
     axes[0].set(ylabel="attention", ylim=(0, 1))
+    return figure
+
+
+def spatial_attention(faces: Mapping[str, tuple[Picture, np.ndarray]], view: float) -> Figure:
+    """Attention maps over the middle ``view`` of their crops, on one colour scale."""
+    figure, axes = panels(1, len(faces), 3.1)
+    maps = np.stack([attention for _, attention in faces.values()])
+    low, high = 0.5 - view / 2, 0.5 + view / 2
+    style = {"alpha": 0.55, "cmap": "viridis", "vmin": maps.min(), "vmax": maps.max()}
+    for panel, (title, (crop, attention)) in zip(axes, faces.items(), strict=True):
+        show_crop(panel, crop, title)
+        panel.imshow(attention, extent=(low, high, high, low), **style)
+    figure.colorbar(axes[-1].images[-1], ax=axes, shrink=0.8, label="attention")
+    return figure
+
+
+def temporal_attention(labels: pd.Series, weights: np.ndarray) -> Figure:
+    """The weights in each frame's window, below the labels, which are indexed by seconds."""
+    figure, (above, below) = panels(2, 1, 3.8, sharex=True)
+    above.plot(labels, color=TRUE, linewidth=3)
+    above.set_ylabel(str(labels.name), parse_math=False)
+    offsets = np.arange(weights.shape[1]) - weights.shape[1] // 2
+    whole = weights[weights.all(axis=1)]  # The cut-off windows at the ends would set the scale.
+    limits = {"vmin": whole.min(), "vmax": whole.max()} if len(whole) else {}
+    mesh = below.pcolormesh(labels.index, offsets, np.ma.masked_equal(weights.T, 0), **limits)
+    below.set(xlabel="seconds", ylabel="frames from the centre")
+    figure.colorbar(mesh, ax=below, label="weight")
+    return figure
+
+
+def magnification(clips: Mapping[float, np.ndarray], apex: int, column: int) -> Figure:
+    """A row for each alpha: the apex frame, its change since the onset, and a slice over time."""
+    figure, axes = panels(len(clips), 3, 3 * len(clips))
+    grey = {"cmap": "gray", "vmin": 0, "vmax": 255}
+    for row, (alpha, clip) in enumerate(clips.items()):
+        still, change, over_time = axes[3 * row : 3 * row + 3]
+        still.imshow(clip[apex], **grey)
+        still.axvline(column, color=ACCENT, linewidth=0.6)
+        change.imshow(clip[apex] - clip[0], cmap="RdBu", vmin=-80, vmax=80)
+        over_time.imshow(clip[:, clip.shape[1] // 2 :, column].T, aspect="auto", **grey)
+        for panel, title in zip(
+            (still, change, over_time), ("apex", "change", "time"), strict=True
+        ):
+            panel.set_axis_off()
+            panel.set_title(f"alpha {alpha:g}: {title}", fontsize=10)
+    return figure
+
+
+def frame_selection(strengths: np.ndarray, chosen: np.ndarray) -> Figure:
+    figure, (panel,) = panels(1, 1, 2.5)
+    panel.plot(np.arange(len(strengths)) + 1, strengths, ".-", color=TRUE)
+    panel.plot(chosen + 1, strengths[chosen], "o", color=ACCENT, label="in the graph")
+    panel.set(xlabel="frame", ylabel="mean flow, pixels")
+    panel.xaxis.get_major_locator().set_params(integer=True)  # pyright: ignore[reportCallIssue]
+    panel.legend()
+    return figure
+
+
+def edge_attention(
+    frame: np.ndarray, nodes: np.ndarray, edges: np.ndarray, attention: pd.DataFrame
+) -> Figure:
+    """The graph on a grey frame; then a panel for each column of (from, to)-indexed attention."""
+    figure, axes = panels(1, 1 + len(attention.columns), 3.3)
+    for panel, title in zip(axes, ["the graph", *(f"{c} stream" for c in attention)], strict=True):
+        panel.imshow(frame, cmap="gray", extent=(0, len(frame), len(frame), 0), alpha=0.8)
+        panel.plot(nodes[:, 0], nodes[:, 1], ".", color="white", markersize=3)
+        panel.set(xlim=(40, len(frame) - 40), ylim=(len(frame) - 40, 20))
+        panel.set_axis_off()
+        panel.set_title(title, fontsize=10)
+    axes[0].add_collection(LineCollection(list(nodes[edges]), colors=PREDICTED, linewidths=1))
+    ends = nodes[attention.index.to_frame().to_numpy()]
+    halves = list(np.stack([ends.mean(axis=1), ends[:, 1]], axis=1))
+    for panel, stream in zip(axes[1:], attention, strict=True):
+        lines = LineCollection(
+            halves, cmap="plasma", linewidths=2, array=attention[stream].to_numpy()
+        )
+        figure.colorbar(panel.add_collection(lines), ax=panel, shrink=0.7)
     return figure
 
 

@@ -16,16 +16,33 @@ def score_table(scores: Mapping[str, Any]) -> pd.DataFrame:
     return rows(scores).join(rows(scores["constant"]).add_prefix("constant "))
 
 
+def _task_details(scores: Mapping[str, Any]) -> list[str]:
+    if "recordings" in scores:
+        each = pd.DataFrame(scores["recordings"]).set_index(["video", "subject", "output"])
+        mean = ", ".join(f"{k} {v:.3f}" for k, v in scores["mean_over_recordings"].items())
+        return ["The scores above are pooled. By recording:", _text(each), f"Mean: {mean}", ""]
+    if "confusion" in scores:
+        counts = pd.DataFrame(scores["confusion"]).T.rename_axis(index="true", columns="predicted")
+        return [_text(counts), ""]
+    return []
+
+
+def _text(table: pd.DataFrame) -> str:
+    return table.to_string(float_format="{:.3f}".format, na_rep="undefined")
+
+
 def format_scores(scores: Mapping[str, Any]) -> str:
     subjects = scores["subjects"]
     lines = [
-        score_table(scores).to_string(float_format="{:.3f}".format, na_rep="undefined"),
+        _text(score_table(scores)),
         "",
         *(
             f"95% interval over subjects, {name}: {low:.3f} to {high:.3f}"
             for name, (low, high) in scores.get("interval", {}).items()
         ),
-        f"Scored {scores['frames_scored']:,} coded frames, and missed {scores['frames_missed']:,}",
+        *_task_details(scores),
+        f"Coded frames or clips: {scores['frames_scored']:,} scored, "
+        f"{scores['frames_missed']:,} missed",
         f"Subjects ({len(subjects)}): {', '.join(subjects)}",
     ]
     if scores["undefined"]:

@@ -20,11 +20,10 @@ from affectjax.losses.objective import Loss, Outcome, Variables
 from affectjax.models import CFLF, PATCH_NAMES, Augmentation, SegmentOutputs, cut_patches
 from affectjax.models.cflf import Fusion
 from affectjax.models.patches import PATCH_SIZE
-from affectjax.models.pixels import Camera
 from affectjax.records import Dataset, Record
 from affectjax.tasks import base
-from affectjax.tasks.batching import Batcher, examples_at
-from affectjax.tasks.face_crops import FaceCrops, face_arrays, read_faces
+from affectjax.tasks.batching import Batcher, BatchPredictor, examples_at
+from affectjax.tasks.face_crops import FaceCrops, augmented, face_arrays, read_faces
 
 _PREDICT_BATCH = 32
 _DENSE_SHARE_FOR_ICC = 0.9
@@ -76,7 +75,10 @@ class ActionUnits(base.Task[AUConfig]):
     name = "au"
     config_class = AUConfig
     preprocessing = FaceCrops(size=128)
-    losses: ClassVar = {f.__name__: f for f in (losses.cflf, losses.keyframes, losses.supervised)}
+    coding_options = ("fully_coded",)
+    named_losses: ClassVar = {
+        f.__name__: f for f in (losses.cflf, losses.keyframes, losses.supervised)
+    }
     metrics: ClassVar = {"icc": metrics.icc, "mae": metrics.mae}
 
     def __init__(self, config: AUConfig, outputs: Sequence[str]) -> None:
@@ -93,7 +95,7 @@ class ActionUnits(base.Task[AUConfig]):
 
     @classmethod
     def index(
-        cls, labels: pd.DataFrame, records: pd.DataFrame, fully_coded: bool, complain: Complain
+        cls, labels: pd.DataFrame, records: pd.DataFrame, coding: base.Coding, complain: Complain
     ) -> tuple[dict[str, pd.DataFrame], list[str]]:
         # Two times, or two names for one video, may have come to the same frame.
         table.complain_of_two_labels(labels, base.PLACE, complain)
@@ -101,12 +103,14 @@ class ActionUnits(base.Task[AUConfig]):
         frames = labels[labels["value"].notna()].groupby([*TRACK, "output"])["frame"]
         dense = frames.transform(lambda frames: segments.in_dense_run(frames.to_numpy()))
         labels["dense"] = dense.reindex(labels.index, fill_value=False).astype(bool)
-        if not fully_coded:
+        if not coding.fully_coded:
             segments.complain_of_untimed(labels, complain)
-        cut = segments.cut_segments(labels, records, fully_coded)
-        return {"labels": labels, "segments": cut}, segments.summarise(cut, fully_coded)
+        cut = segments.cut_segments(labels, records, coding.fully_coded)
+        return {"labels": labels, "segments": cut}, segments.summarise(cut, coding.fully_coded)
 
-    def fit_statistics(self, data: Dataset, subjects: Sequence[str]) -> base.Statistics:
+    def fit_statistics(self, training: base.TrainingSet) -> base.Statistics:
+        data, subjects = training.data, training.subjects
+        base.require_labels(data, subjects)
         # The median is the constant with the least absolute error.
         return {"constant": data.labels_of(subjects).groupby("output")["value"].median().to_dict()}
 
@@ -147,19 +151,19 @@ class ActionUnits(base.Task[AUConfig]):
         self, loss: Loss, variables: Variables, drawn: Segments, key: PRNGKeyArray
     ) -> Outcome:
         camera_key, loss_key = jax.random.split(key)
-        count, frames = drawn.times.shape
-        draw = functools.partial(Camera.draw, limits=self.config.augment, frames=frames)
-        cameras = jax.vmap(draw)(jax.random.split(camera_key, count))
-        cut = jax.vmap(functools.partial(cut_patches, grey=self.config.grey))
-        # One time step after another, the resampling filters fit in a CPU's cache.
-        by_time = jax.tree.map(lambda x: x.swapaxes(0, 1), (drawn.crops, drawn.landmarks, cameras))
-        images = jax.lax.map(lambda frames: cut(*frames), by_time).swapaxes(0, 1)
+        cut = functools.partial(cut_patches, grey=self.config.grey)
+        images = augmented(cut, drawn.crops, drawn.landmarks, self.config.augment, camera_key)
         batch = losses.SegmentBatch(images, *drawn[2:])
         return segment_objective(self.model, loss, variables, batch, loss_key)
 
     def predictor(self, variables: Variables, statistics: base.Statistics) -> base.Predictor:
         run = functools.partial(_intensities, self.model, self.config.grey, variables)
-        return _Predictor(Batcher(run, face_arrays, _PREDICT_BATCH), self.columns)
+        return BatchPredictor(Batcher(run, face_arrays, _PREDICT_BATCH), self._prediction)
+
+    def _prediction(self, record: Record, results: list[np.ndarray]) -> base.Prediction:
+        values, attention = results
+        columns = dict(zip(self.columns, values.tolist(), strict=True))
+        return base.Prediction.of(record, columns, {"patches": attention})
 
     def records_to_score(self, data: Dataset, subjects: Sequence[str]) -> np.ndarray:
         return np.unique(data.labels_of(subjects).query(USABLE)["record"])
@@ -173,7 +177,9 @@ class ActionUnits(base.Task[AUConfig]):
     ) -> pd.DataFrame:
         by_au = predictions.rename(columns=dict(zip(self.columns, self.outputs, strict=True)))
         long = by_au.melt(base.PLACE, list(self.outputs), "output", "prediction")
-        return labels.merge(long, "left", [*base.PLACE, "output"])
+        return labels[labels["output"].isin(self.outputs)].merge(
+            long, "left", [*base.PLACE, "output"]
+        )
 
     def metrics_for(self, pairs: pd.DataFrame) -> Mapping[str, base.Metric]:
         """Peaks and valleys alone flatter a correlation, so that score gets a name of its own."""
@@ -211,19 +217,3 @@ def _intensities(
     patches = jax.vmap(functools.partial(cut_patches, grey=grey))(crops, landmarks)
     values, attention = model.bind(variables)(patches)
     return jnp.clip(values, 0, 5), attention
-
-
-class _Predictor(NamedTuple):
-    batcher: Batcher
-    columns: list[str]
-
-    def push(self, record: Record) -> list[base.Prediction]:
-        return [self._prediction(*result) for result in self.batcher.push(record)]
-
-    def close(self) -> list[base.Prediction]:
-        return [self._prediction(*result) for result in self.batcher.close()]
-
-    def _prediction(self, record: Record, results: list[np.ndarray]) -> base.Prediction:
-        values, attention = results
-        columns = dict(zip(self.columns, values.tolist(), strict=True))
-        return base.Prediction.of(record, columns, {"patches": attention})

@@ -2,15 +2,18 @@
 
 import abc
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 from jaxtyping import PRNGKeyArray
+from pydantic import NonNegativeFloat
 
 from affectjax.config import Config, OptimizerConfig, Section
-from affectjax.labels.locate import TRACK, Complain
+from affectjax.errors import InputError
+from affectjax.labels.clips import Intervals
+from affectjax.labels.locate import TRACK, USABLE, Complain
 from affectjax.labels.sheet import Sheet
 from affectjax.losses.objective import Loss, Objective, Variables
 from affectjax.progress import progress_bar
@@ -18,18 +21,31 @@ from affectjax.records import Dataset, Field, Record
 from affectjax.vision.tracker import TrackedFrame
 
 ConfigT = TypeVar("ConfigT", bound=Config)
+In = TypeVar("In", contravariant=True)
+Out = TypeVar("Out")
 Statistics = dict[str, Any]
 Metric = Callable[[np.ndarray, np.ndarray], float]
 
 PLACE = [*TRACK, "frame"]
+FRAMES, EVENTS = ".csv", ".events.csv"
 
 
-class Recorder(Protocol):
-    """Turns the tracked frames of one video into records, for ``prepare`` and ``predict`` alike."""
+class Stream(Protocol[In, Out]):
+    """Takes items in order. Results come after some look-ahead; closing gives the rest."""
 
-    def push(self, tracked: TrackedFrame) -> list[Record]: ...
+    def push(self, item: In, /) -> list[Out]: ...
 
-    def close(self) -> list[Record]: ...
+    def close(self) -> list[Out]: ...
+
+
+def drain(stream: Stream[In, Out], items: Iterable[In]) -> Iterator[Out]:
+    for item in items:
+        yield from stream.push(item)
+    yield from stream.close()
+
+
+Recorder = Stream[TrackedFrame, Record]
+"""Turns the tracked frames of one video into records, for ``prepare`` and ``predict`` alike."""
 
 
 class Preprocessing(Section, abc.ABC):
@@ -39,7 +55,14 @@ class Preprocessing(Section, abc.ABC):
     def fields(self) -> dict[str, Field]: ...
 
     @abc.abstractmethod
-    def recorder(self, video: str) -> Recorder: ...
+    def recorder(self, video: str, intervals: Intervals) -> Recorder: ...
+
+
+class Coding(Section):
+    """What the user knows of how the labels were made. It shapes the index, never the records."""
+
+    fully_coded: bool = False
+    delay: NonNegativeFloat = 0.0
 
 
 class Prediction(NamedTuple):
@@ -57,18 +80,16 @@ class Prediction(NamedTuple):
         return cls(record["video"], record["face_id"], record["frame"], values, attention)
 
 
-class Predictor(Protocol):
-    """Turns records into predictions, each after the model's look-ahead or on closing."""
-
-    def push(self, record: Record) -> list[Prediction]: ...
-
-    def close(self) -> list[Prediction]: ...
+Predictor = Stream[Record, Prediction]
 
 
 class TrainingSet(NamedTuple):
     data: Dataset
     subjects: Sequence[str]
     statistics: Statistics
+    """Empty while they are being fitted."""
+    borrowed: "TrainingSet | None" = None
+    """Other data, and those of its subjects who may lend examples."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,10 +113,13 @@ class Task(abc.ABC, Generic[ConfigT]):
     name: ClassVar[str]
     config_class: ClassVar[type[Config]]
     preprocessing: ClassVar[Preprocessing]
-    losses: ClassVar[Mapping[str, Loss]]
+    coding_options: ClassVar[tuple[str, ...]]
+    """The fields of :class:`Coding` that mean something for this task."""
+    named_losses: ClassVar[Mapping[str, Loss]]
     metrics: ClassVar[Mapping[str, Metric]]
     default_folds: ClassVar[int | str] = 4
-    suffix: ClassVar[str] = ".csv"
+    can_borrow: ClassVar[bool] = False
+    suffix: ClassVar[str] = FRAMES
     """How the name of its predictions' file ends."""
 
     def __init__(self, config: ConfigT, outputs: Sequence[str]) -> None:
@@ -117,14 +141,19 @@ class Task(abc.ABC, Generic[ConfigT]):
         """Add the task's own columns to the shared ``rows``, giving one row per label."""
 
     @classmethod
+    def intervals(cls, labels: pd.DataFrame) -> Intervals:
+        """What one video's recorder must know of its labels. Most need nothing."""
+        return ()
+
+    @classmethod
     @abc.abstractmethod
     def index(
-        cls, labels: pd.DataFrame, records: pd.DataFrame, fully_coded: bool, complain: Complain
+        cls, labels: pd.DataFrame, records: pd.DataFrame, coding: Coding, complain: Complain
     ) -> tuple[dict[str, pd.DataFrame], list[str]]:
         """The task's tables for the index, and its lines for the summary."""
 
     @abc.abstractmethod
-    def fit_statistics(self, data: Dataset, subjects: Sequence[str]) -> Statistics:
+    def fit_statistics(self, training: TrainingSet) -> Statistics:
         """What is fitted on the training subjects. ``constant`` is the baseline, by output."""
 
     @abc.abstractmethod
@@ -141,6 +170,16 @@ class Task(abc.ABC, Generic[ConfigT]):
         self, data: Dataset, labels: pd.DataFrame, predictions: pd.DataFrame, statistics: Statistics
     ) -> pd.DataFrame:
         """``labels`` with a ``prediction`` column, which is NaN where there was no face."""
+
+    def recorder(
+        self, preprocessing: Preprocessing, statistics: Statistics, intervals: Intervals | None
+    ) -> Recorder:
+        """For ``predict``, with the ``intervals`` of ``--events`` if there are any."""
+        return preprocessing.recorder("", ())
+
+    def calibrate(self, training: TrainingSet, variables: Variables) -> Variables:
+        """A last fit on the training subjects, once the stages are over."""
+        return variables
 
     def records_of(self, data: Dataset, subjects: Sequence[str]) -> np.ndarray:
         """The numbers of the records that ``predict`` would make of these subjects."""
@@ -173,5 +212,27 @@ def predict_records(predictor: Predictor, data: Dataset, numbers: np.ndarray) ->
     records = progress_bar(
         "Predicting", "record", iterable=data.stream(numbers), total=len(numbers)
     )
-    rows = [row._replace(attention={}) for record in records for row in predictor.push(record)]
-    return as_table(rows + predictor.close())
+    return as_table([row._replace(attention={}) for row in drain(predictor, records)])
+
+
+def require_labels(data: Dataset, subjects: Sequence[str]) -> None:
+    """An output that nobody trains would still predict, and mean nothing."""
+    coded = set(data.labels_of(subjects).query(USABLE)["output"])
+    if lacking := [output for output in data.outputs if output not in coded]:
+        raise InputError(
+            f"no training subject has a label for {', '.join(lacking)}; code it for more "
+            "people, remove its column, or set validation_share=0"
+        )
+
+
+def by_output(
+    metrics: Mapping[str, Metric], pairs: pd.DataFrame, column: str = "prediction"
+) -> dict[str, dict[str, float]]:
+    """Each metric for each output, over all its pairs pooled."""
+    return {
+        str(output): {
+            name: metric(rows["value"].to_numpy(), rows[column].to_numpy())
+            for name, metric in metrics.items()
+        }
+        for output, rows in pairs.groupby("output")
+    }

@@ -2,12 +2,15 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Generic, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 
 from affectjax.records import Record
+from affectjax.tasks.base import Prediction
+
+T = TypeVar("T")
 
 
 @functools.lru_cache(maxsize=64)
@@ -21,33 +24,44 @@ def examples_at(step: int, batch: int, count: int, seed: int) -> np.ndarray:
     return np.array([_epoch_order(seed, count, e)[i] for e, i in zip(epochs, places, strict=True)])
 
 
-class Batcher:
-    """Runs a jitted function on records, one fixed-size batch behind the caller.
+class Batcher(Generic[T]):
+    """Runs a jitted function on items, one fixed-size batch behind the caller.
 
     One size means one compilation, and results that do not depend on what shares the batch.
     """
 
-    def __init__(
-        self, run: Callable[..., tuple], arrays: Callable[[Record], tuple], size: int
-    ) -> None:
+    def __init__(self, run: Callable[..., tuple], arrays: Callable[[T], tuple], size: int) -> None:
         self._run, self._arrays, self._size = run, arrays, size
-        self._waiting: list[Record] = []
-        self._running: tuple[list[Record], Any] = [], ()
+        self._waiting: list[T] = []
+        self._running: tuple[list[T], tuple] = [], ()
 
-    def push(self, record: Record) -> list[tuple[Record, Any]]:
-        self._waiting.append(record)
+    def push(self, item: T) -> list[tuple[T, list[np.ndarray]]]:
+        self._waiting.append(item)
         return self._advance() if len(self._waiting) == self._size else []
 
-    def close(self) -> list[tuple[Record, Any]]:
+    def close(self) -> list[tuple[T, list[np.ndarray]]]:
         return self._advance() + self._advance()
 
-    def _advance(self) -> list[tuple[Record, Any]]:
-        """Start on the waiting records, and collect the batch that the device had meanwhile."""
-        records, results = self._running
+    def _advance(self) -> list[tuple[T, list[np.ndarray]]]:
+        """Start on the waiting items, and collect the batch that the device had meanwhile."""
+        items, results = self._running
         self._running, waiting, self._waiting = ([], ()), self._waiting, []
         if waiting:
-            inputs = [self._arrays(record) for record in waiting]
+            inputs = [self._arrays(item) for item in waiting]
             inputs += inputs[-1:] * (self._size - len(inputs))
             self._running = waiting, self._run(*map(np.stack, zip(*inputs, strict=True)))
         results = jax.device_get(results)
-        return [(record, [array[i] for array in results]) for i, record in enumerate(records)]
+        return [(item, [array[i] for array in results]) for i, item in enumerate(items)]
+
+
+class BatchPredictor(NamedTuple):
+    """A predictor for a model that needs nothing but the record itself."""
+
+    batcher: Batcher[Record]
+    prediction: Callable[[Record, list[np.ndarray]], Prediction]
+
+    def push(self, record: Record) -> list[Prediction]:
+        return [self.prediction(*result) for result in self.batcher.push(record)]
+
+    def close(self) -> list[Prediction]:
+        return [self.prediction(*result) for result in self.batcher.close()]

@@ -1,10 +1,16 @@
 """Records that are one aligned face in one frame."""
 
 import dataclasses
+from collections.abc import Callable
+from typing import Annotated
 
+import jax
 import numpy as np
-from pydantic import PositiveInt
+import pydantic
+from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
+from affectjax.labels.clips import Intervals
+from affectjax.models.pixels import Augmentation, Camera
 from affectjax.records import Dataset, Field, Record, schema
 from affectjax.tasks.base import Preprocessing, Recorder
 from affectjax.vision.align import aligned_square
@@ -12,15 +18,15 @@ from affectjax.vision.tracker import TrackedFrame
 
 
 class FaceCrops(Preprocessing):
-    size: PositiveInt
-    jpeg_quality: PositiveInt = 95
+    size: Annotated[int, pydantic.Field(ge=32, le=1024)]
+    jpeg_quality: Annotated[int, pydantic.Field(ge=1, le=100)] = 95
 
     def fields(self) -> dict[str, Field]:
         """``landmarks`` are shares of the crop's side."""
         crop = Field(schema.JPEG, (self.size, self.size, 3))
         return schema.KEY_FIELDS | {"crop": crop, "landmarks": Field("float32", (68, 2))}
 
-    def recorder(self, video: str) -> Recorder:
+    def recorder(self, video: str, intervals: Intervals = ()) -> Recorder:
         return _CropRecorder(self, video)
 
 
@@ -58,3 +64,18 @@ def read_faces(data: Dataset, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarr
     distinct, places = np.unique(numbers, return_inverse=True)
     crops, landmarks = zip(*map(face_arrays, data.read(distinct)), strict=True)
     return np.stack(crops)[places], np.stack(landmarks)[places]
+
+
+def augmented(
+    cut: Callable[[Array, Array, Camera], Array],
+    crops: UInt8[Array, "batch time crop crop 3"],
+    landmarks: Float[Array, "batch time 68 2"],
+    limits: Augmentation,
+    key: PRNGKeyArray,
+) -> Float[Array, "batch time ..."]:
+    """``cut`` every face, with one random camera for the frames of each example."""
+    count, frames = crops.shape[:2]
+    cameras = jax.vmap(lambda key: Camera.draw(key, limits, frames))(jax.random.split(key, count))
+    # One time step after another, the resampling filters fit in a CPU's cache.
+    by_time = jax.tree.map(lambda x: x.swapaxes(0, 1), (crops, landmarks, cameras))
+    return jax.lax.map(lambda step: jax.vmap(cut)(*step), by_time).swapaxes(0, 1)

@@ -47,6 +47,7 @@ def crossval(
     fold: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     loss: Loss | None = None,
+    borrow: storage.Location | Dataset | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any] | None:
     """Train a run for each fold of subjects, and score their held-out predictions, pooled.
@@ -58,7 +59,7 @@ def crossval(
         folds: How many, or ``"loso"`` to leave one subject out at a time.
         fold: Run only this one, counted from 0. The result is None until all have finished.
     """
-    trainer, folder = Trainer(preset, data, overrides, loss), storage.any_path(out)
+    trainer, folder = Trainer(preset, data, overrides, loss, borrow), storage.any_path(out)
     data, tested = trainer.data, trainer.data.subjects("test")
     everyone = [subject for subject in data.subjects() if subject not in tested]
     if tested:
@@ -66,12 +67,7 @@ def crossval(
     plan = splits.folds(everyone, folds or trainer.task.default_folds)
     if fold is not None and not 0 <= fold < len(plan):
         raise InputError(f"there is no fold {fold}: they run from 0 to {len(plan) - 1}")
-    recipe = _STAMP | {
-        "config": trainer.config.model_dump(mode="json"),
-        "data": data.fingerprint,
-        "loss_code": trainer.loss_code,
-        "folds": plan,
-    }
+    recipe = _STAMP | trainer.recipe | {"folds": plan}
     storage.claim(folder / "crossval.json", recipe, (_SCORES, _PREDICTIONS, "fold-*"), overwrite)
 
     folders = [folder / f"fold-{number}" for number in range(len(plan))]

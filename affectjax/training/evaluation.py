@@ -54,7 +54,6 @@ def pair_up(
 ) -> pd.DataFrame:
     """The subjects' labels, each beside the model's prediction and the constant baseline's."""
     labels, statistics = data.labels_of(subjects), model.description.statistics
-    labels = labels[labels["output"].isin(model.task.outputs)]
     pairs = model.task.pair(data, labels, predictions, statistics)
     if pairs["prediction"].isna().all():
         raise InputError(f"{data.folder} has no label to score for {', '.join(model.task.outputs)}")
@@ -76,9 +75,7 @@ def evaluate(
     ``json`` names a file for the scores; it replaces other scores only with ``overwrite``.
     """
     model, data = load(run), Dataset.open(data)
-    expected = {"task": model.task.name, **model.description.preprocessing}
-    if changed := storage.differences(expected, {"task": data.task, **data.settings}):
-        raise InputError(f"{data.folder} was not prepared as {model.name} expects: {changed[0]}")
+    data.require(model.task.name, model.description.preprocessing, like=model.name)
     subjects = _split_subjects(model, data, split) if split else _unseen_subjects(model, data)
     recipe = {"model": model.fingerprint, "data": data.fingerprint, "split": split}
     if json is not None and (file := storage.any_path(json)).exists():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectjax.tasks.base import PLACE, Metric, Task
+from affectjax.tasks.base import PLACE, Metric, Task, by_output
 
 _RESAMPLES = 1000
 
@@ -14,19 +14,6 @@ _RESAMPLES = 1000
 def _mean_defined(values: Any) -> float:
     defined = [value for value in values if not np.isnan(value)]
     return float(np.mean(defined)) if defined else np.nan
-
-
-def by_output(
-    metrics: Mapping[str, Metric], pairs: pd.DataFrame, column: str = "prediction"
-) -> dict[str, dict[str, float]]:
-    """Each metric for each output, over all its pairs pooled."""
-    return {
-        str(output): {
-            name: metric(rows["value"].to_numpy(), rows[column].to_numpy())
-            for name, metric in metrics.items()
-        }
-        for output, rows in pairs.groupby("output")
-    }
 
 
 def means(scores: Mapping[str, Mapping[str, float]]) -> dict[str, float]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from affectjax import storage
 from affectjax.errors import InputError
+from affectjax.labels.table import person_key
 from affectjax.records import Dataset
 
 
@@ -40,3 +41,14 @@ def folds(subjects: Sequence[str], count: int | str) -> list[list[str]]:
         )
     order = _shuffled(subjects, "folds")
     return [sorted(order[fold :: int(count)]) for fold in range(int(count))]
+
+
+def may_lend(lender: Dataset, data: Dataset, training: Sequence[str]) -> list[str]:
+    """The lender's training subjects, less anyone who could be held out in ``data``.
+
+    That is anyone with such a subject's name, or with any of ``data``'s footage.
+    """
+    held_out = {person_key(name) for name in set(data.labels["subject"]).difference(training)}
+    shared = set(lender.labels["subject"][lender.labels["video"].isin(data.labels["video"])])
+    offered = lender.subjects("train") + lender.subjects("")
+    return [name for name in offered if name not in shared and person_key(name) not in held_out]

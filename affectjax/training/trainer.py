@@ -10,12 +10,11 @@ from etils import epath
 from affectjax import devices, storage, tasks
 from affectjax.config import Config
 from affectjax.errors import InputError
-from affectjax.labels.locate import USABLE
 from affectjax.losses.objective import Loss, Variables
 from affectjax.progress import log
 from affectjax.records import Dataset
 from affectjax.runs import Description, Run
-from affectjax.tasks.base import Stage, TrainingSet, predict_records
+from affectjax.tasks.base import Stage, TrainingSet, by_output, predict_records
 from affectjax.training import custom_loss, scoring, splits
 from affectjax.training.loop import StageRunner
 
@@ -29,6 +28,7 @@ class Trainer:
         data: storage.Location | Dataset,
         overrides: Mapping[str, Any] | None,
         loss: Loss | None,
+        borrow: storage.Location | Dataset | None,
     ) -> None:
         named = {"loss.name": custom_loss.name_of(loss)} if loss else {}
         self.config: Config = tasks.load_config(preset, {**(overrides or {}), **named})
@@ -43,10 +43,15 @@ class Trainer:
                 f"batch={self.config.batch} does not divide among {jax.device_count()} devices; "
                 "set it to a multiple of that"
             )
-        self.task = tasks.task_named(self.config.task)(self.config, self.data.outputs)
-        resolved = custom_loss.resolve(self.config.loss, self.task.losses, loss)
-        custom = self.config.loss.name not in self.task.losses
-        self.loss_code = custom_loss.code_fingerprint(resolved) if custom else None
+        self.task = tasks.make_task(self.config, self.data.outputs)
+        self.lender = None if borrow is None else Dataset.open(borrow)
+        if self.lender is not None:
+            if not self.task.can_borrow:
+                raise InputError(f"--borrow does not apply to {self.task.name}")
+            self.lender.require(self.data.task, self.data.settings, like=self.data.folder)
+        resolved = custom_loss.resolve(self.config.loss, self.task.named_losses, loss)
+        custom = self.config.loss.name not in self.task.named_losses
+        self._loss_code = custom_loss.code_fingerprint(resolved) if custom else None
         self._runners = [StageRunner(stage, self.config) for stage in self.task.stages(resolved)]
 
     def fit(
@@ -56,7 +61,12 @@ class Trainer:
         validation: Sequence[str],
         overwrite: bool = False,
     ) -> Run:
-        description = self._describe(subjects, validation)
+        training = TrainingSet(self.data, subjects, {})
+        if self.lender is not None:
+            lending = splits.may_lend(self.lender, self.data, subjects)
+            training = training._replace(borrowed=TrainingSet(self.lender, lending, {}))
+        training = training._replace(statistics=self.task.fit_statistics(training))
+        description = self._describe(training, validation)
         with Run.writing(folder, description, overwrite) as run:
             if run.finished:
                 log.info(f"{folder} has already finished training")
@@ -64,7 +74,6 @@ class Trainer:
             aside = ", ".join(validation) or "none, so the last step is kept"
             log.info(f"Training on {len(subjects)} subjects, on {devices.describe()}")
             log.info(f"Validation subjects: {aside}")
-            training = TrainingSet(self.data, subjects, description.statistics)
             seed = jax.random.key(self.config.seed)
             first_key, *keys = jax.random.split(seed, 1 + len(self._runners))
             variables = self.task.initialise(first_key)
@@ -72,26 +81,31 @@ class Trainer:
                 batches = functools.partial(runner.stage.sampler, training, variables)
                 validate = functools.partial(self._validate, runner.stage, description)
                 variables = runner(run, variables, batches, validate if validation else None, key)
-            run.finish(variables)
+            run.finish(self.task.calibrate(training, variables))
         return run
 
-    def _describe(self, subjects: Sequence[str], validation: Sequence[str]) -> Description:
-        coded = set(self.data.labels_of(subjects).query(USABLE)["output"])
-        if lacking := [output for output in self.data.outputs if output not in coded]:
-            raise InputError(
-                f"no training subject has a label for {', '.join(lacking)}; code it for more "
-                "people, remove its column, or set validation_share=0"
-            )
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """What is the same for every set of subjects."""
+        return {
+            "config": self.config.model_dump(mode="json"),
+            "data": self.data.fingerprint,
+            "borrowed": None if self.lender is None else self.lender.fingerprint,
+            "loss_code": self._loss_code,
+        }
+
+    def _describe(self, training: TrainingSet, validation: Sequence[str]) -> Description:
+        videos = set(self.data.labels_of([*training.subjects, *validation])["video"])
+        if lent := training.borrowed:
+            videos.update(lent.data.labels_of(lent.subjects)["video"])
         return Description(
-            config=self.config.model_dump(mode="json"),
+            **self.recipe,
             preprocessing=self.data.settings,
             outputs=self.data.outputs,
-            data=self.data.fingerprint,
-            loss_code=self.loss_code,
-            train_subjects=subjects,
+            train_subjects=training.subjects,
             validation_subjects=validation,
-            videos=sorted(self.data.labels_of([*subjects, *validation])["video"].unique()),
-            statistics=self.task.fit_statistics(self.data, subjects),
+            videos=sorted(videos),
+            statistics=training.statistics,
         )
 
     def _validate(self, stage: Stage, run: Description, variables: Variables) -> dict[str, float]:
@@ -100,7 +114,7 @@ class Trainer:
         predictions = predict_records(predictor, data, task.records_to_score(data, subjects))
         pairs = task.pair(data, data.labels_of(subjects), predictions, run.statistics)
         pairs = pairs.dropna(subset="prediction")
-        scores = scoring.means(scoring.by_output(task.metrics_for(pairs), pairs))
+        scores = scoring.means(by_output(task.metrics_for(pairs), pairs))
         return {"error": task.validation_error(pairs), **scores}
 
 
@@ -111,6 +125,7 @@ def train(
     out: storage.Location,
     overrides: Mapping[str, Any] | None = None,
     loss: Loss | None = None,
+    borrow: storage.Location | Dataset | None = None,
     overwrite: bool = False,
 ) -> Run:
     """Train a model, or resume training it, and return its run.
@@ -121,8 +136,9 @@ def train(
         out: The run's folder.
         overrides: Changes to the preset, such as ``{"steps": 200, "model.width": 16}``.
         loss: A function ``loss(forward, batch, key)`` to use in place of ``loss.name``.
+        borrow: For micro-expressions, other prepared data that lends clips of the rare classes.
         overwrite: Start afresh, in place of a run that ``out`` already holds.
     """
-    trainer = Trainer(preset, data, overrides, loss)
+    trainer = Trainer(preset, data, overrides, loss, borrow)
     subjects, validation = splits.for_training(trainer.data, trainer.config.validation_share)
     return trainer.fit(storage.any_path(out), subjects, validation, overwrite)

@@ -38,12 +38,14 @@ class Square(NamedTuple):
         return cls(centre, direction * margin * max(extent.real, extent.imag))
 
     @classmethod
-    def fit(cls, template: Points, points: Points) -> "Square":
+    def fit(cls, template: Points, points: Points, weights: np.ndarray | None = None) -> "Square":
         """The square in which ``points`` lie closest to ``template``, by least squares."""
         source, target = as_complex(template) - _MIDDLE, as_complex(points)
-        spread = source - source.mean()
-        edge = np.vdot(spread, target - target.mean()) / np.vdot(spread, spread)
-        return cls(complex(target.mean() - edge * source.mean()), complex(edge))
+        source_mean, target_mean = (np.average(one, weights=weights) for one in (source, target))
+        spread = source - source_mean
+        weighted = spread if weights is None else weights * spread
+        edge = np.vdot(weighted, target - target_mean) / np.vdot(weighted, spread)
+        return cls(complex(target_mean - edge * source_mean), complex(edge))
 
     @property
     def side(self) -> float:
@@ -60,11 +62,15 @@ class Square(NamedTuple):
         return as_points((as_complex(points) - self.centre) / self.edge + _MIDDLE)
 
     def sample(
-        self, picture: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE
+        self,
+        picture: np.ndarray,
+        size: int,
+        border: int = cv2.BORDER_REPLICATE,
+        interpolation: int = cv2.INTER_LINEAR,
     ) -> np.ndarray:
-        """The square's pixels by bilinear sampling, which aliases if it shrinks them much."""
+        """The square's pixels by interpolation, which aliases if it shrinks them much."""
         step = self.edge / size
-        return sample_grid(picture, self.centre, step, step * 1j, size, border)
+        return sample_grid(picture, self.centre, step, step * 1j, size, border, interpolation)
 
     def cut(self, picture: np.ndarray, size: int) -> np.ndarray:
         """The square's pixels, averaged so that a large face looks as a small one would."""
@@ -83,11 +89,17 @@ def level_box(points: Points, left: int, right: int) -> tuple[complex, complex, 
 
 
 def sample_grid(
-    picture: np.ndarray, centre: complex, across: complex, down: complex, size: int, border: int
+    picture: np.ndarray,
+    centre: complex,
+    across: complex,
+    down: complex,
+    size: int,
+    border: int,
+    interpolation: int = cv2.INTER_LINEAR,
 ) -> np.ndarray:
     """Sample a ``size`` x ``size`` grid whose neighbours lie ``across`` and ``down`` apart."""
     # OpenCV puts a pixel's middle at whole coordinates; we put its corner there.
     first = centre - (across + down) * (size - 1) / 2 - _MIDDLE
     matrix = as_points(np.array([across, down, first])).T
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    flags = interpolation | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(picture, matrix, (size, size), flags=flags, borderMode=border)

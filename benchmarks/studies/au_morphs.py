@@ -34,7 +34,7 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     keyframes[["video", "subject", "frame", "AU12"]].to_csv(labels, index=False)
     prepared = affectjax.prepare("au", labels, out=out / "au-data")
 
-    folds = out / "-".join(["au", *(f"{key}={value}" for key, value in overrides.items())])
+    folds = london.run_folder(out, "au", overrides)
     began = time.monotonic()
     affectjax.crossval("au", prepared, out=folds, fold=0, overrides=overrides)
     first_fold = time.monotonic() - began

@@ -6,8 +6,9 @@ model-labelled: the morph's fraction, times the size of that person's smile by o
 
 import functools
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -87,3 +88,13 @@ def morph_clips(data: Path, folder: Path) -> pd.DataFrame:
     table = pd.concat(parallel.map_ahead(make, people(data), parallel.cores(), ahead=4))
     table.to_parquet(truth, index=False)
     return table
+
+
+def splits(data: Path) -> pd.Series:
+    """One fixed division of the people: 20 to test, 10 to validate, and the rest to train."""
+    order = random_for("splits").permutation(people(data))
+    return pd.Series(["test"] * 20 + ["val"] * 10 + ["train"] * (len(order) - 30), order)
+
+
+def run_folder(out: Path, preset: str, overrides: Mapping[str, Any]) -> Path:
+    return out / "-".join([preset, *(f"{key}={value}" for key, value in overrides.items())])

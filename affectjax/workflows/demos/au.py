@@ -14,7 +14,7 @@ from affectjax.models.patches import patch_squares
 from affectjax.report import figures
 from affectjax.report.page import Section
 from affectjax.tasks.au import ActionUnits
-from affectjax.tasks.base import TrainingSet
+from affectjax.tasks.base import TrainingSet, drain
 from affectjax.tasks.face_crops import face_arrays
 from affectjax.workflows.demos import Demo, Results
 from data_prep.synthetic import curves, expressions
@@ -48,8 +48,7 @@ def _curves(results: Results) -> Section:
 def _patch_attention(results: Results) -> Section:
     model, data = results.model, results.data
     records = data.read(model.task.records_of(data, [results.subject]))
-    predictor = model.predictor()
-    rows = [row for record in records for row in predictor.push(record)] + predictor.close()
+    rows = drain(model.predictor(), records)
     weights = np.mean([row.attention["patches"] for row in rows], axis=0)
     crop, landmarks = face_arrays(records[0])
     centres, sides = map(np.asarray, patch_squares(jax.numpy.asarray(landmarks)))

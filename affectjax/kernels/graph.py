@@ -1,0 +1,36 @@
+"""Graph attention (Veličković et al., 2018), with one head."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jraph
+from jaxtyping import Array, Float, Int
+
+
+class GraphAttentionWeights(NamedTuple):
+    projection: Float[Array, "inputs features"]
+    sender: Float[Array, " features"]
+    receiver: Float[Array, " features"]
+
+
+def graph_attention(
+    weights: GraphAttentionWeights,
+    nodes: Float[Array, "nodes inputs"],
+    senders: Int[Array, " edges"],
+    receivers: Int[Array, " edges"],
+) -> tuple[Float[Array, "nodes features"], Float[Array, " edges"]]:
+    r"""Each node's attended average of its senders, and each edge's attention.
+
+    .. math:: \alpha_{ij} = \operatorname{softmax}_j
+              \operatorname{LeakyReLU}_{0.2}(a_s^T W h_j + a_r^T W h_i),
+              \quad h'_i = \sum_j \alpha_{ij} W h_j
+
+    The edges must be sorted by receiver, and include any self-loops. Unlike ``jraph.GAT``, this
+    scores each node once, rather than both ends of every edge.
+    """
+    projected, count = nodes @ weights.projection, len(nodes)
+    scores = (projected @ weights.sender)[senders] + (projected @ weights.receiver)[receivers]
+    logits = jax.nn.leaky_relu(scores, negative_slope=0.2)
+    attention: Any = jraph.segment_softmax(logits, receivers, count, indices_are_sorted=True)
+    messages = attention[:, None] * projected[senders]
+    return jraph.segment_sum(messages, receivers, count, indices_are_sorted=True), attention

@@ -1,0 +1,5 @@
+"""Micro-expression classes, by GACNN."""
+
+from affectjax.tasks.micro.task import MicroExpressions
+
+__all__ = ["MicroExpressions"]

@@ -1,0 +1,30 @@
+"""The keys of the micro-expression presets."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from affectjax.config import Config, Section, Share
+from affectjax.models.gacnn import Layer
+
+
+class ModelConfig(Section):
+    width: PositiveInt
+    layer: Layer = "gat"
+    node_identity: bool
+    dropout: Share
+
+
+class GraphConfig(Section):
+    select_frames: bool = True
+    most_frames: NonNegativeInt
+    location: Literal["position", "displacement"]
+    flow: Literal["magnitude", "signed"]
+
+
+class MicroConfig(Config):
+    alpha: NonNegativeFloat = 4.0
+    balance: bool = True
+    borrow_classes: tuple[str, ...] = ()
+    graph: GraphConfig
+    model: ModelConfig

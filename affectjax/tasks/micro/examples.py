@@ -1,0 +1,57 @@
+"""Which clips train a fold, and how a record becomes a graph."""
+
+import jraph
+import numpy as np
+import pandas as pd
+
+from affectjax.labels.locate import USABLE
+from affectjax.models.graphs import clip_graph
+from affectjax.records import Dataset, Record
+from affectjax.tasks.base import PLACE, TrainingSet
+from affectjax.tasks.micro.config import GraphConfig, MicroConfig
+from affectjax.tasks.micro.records import SIZE
+from affectjax.vision.flow import select_frames
+
+
+def chosen_frames(record: Record, config: GraphConfig) -> np.ndarray:
+    strengths = record["mean_flow"]
+    frames = select_frames(strengths) if config.select_frames else np.arange(len(strengths))
+    if 0 < config.most_frames < len(frames):
+        frames = frames[np.linspace(0, len(frames) - 1, config.most_frames).round().astype(int)]
+    return frames
+
+
+def record_graph(record: Record, config: GraphConfig) -> jraph.GraphsTuple:
+    frames, nodes = chosen_frames(record, config), record["nodes"]
+    location = nodes - nodes[0] if config.location == "displacement" else 2 * nodes / SIZE - 1
+    flow = record["flow"][frames].astype(np.float32)
+    if config.flow == "magnitude":
+        flow = np.hypot(flow[..., 0], flow[..., 1])
+    return clip_graph(location[frames], flow.reshape(*flow.shape[:2], -1))
+
+
+def _copies(data: Dataset, subjects: list[str], alpha: float) -> pd.DataFrame:
+    """Every record of the subjects' clips: ``record``, its class as ``output``, and ``alpha``."""
+    labels = data.labels_of(subjects).query(USABLE)[[*PLACE, "output"]]
+    records = data.records[[*PLACE, "alpha"]].assign(record=np.arange(len(data))).merge(labels)
+    return records.assign(distance=(records["alpha"] - alpha).abs())
+
+
+def training_examples(training: TrainingSet, config: MicroConfig) -> pd.DataFrame:
+    """``borrowed``, ``record`` and ``output`` of all that a fold trains on.
+
+    That is every clip at the config's alpha; then, for the rarer classes, borrowed clips, and as
+    many copies at the nearest other alphas as bring each class level with the largest.
+    """
+    pool = _copies(training.data, list(training.subjects), config.alpha).assign(borrowed=False)
+    if training.borrowed:
+        counts = pool.loc[pool["distance"] == 0, "output"].value_counts()
+        counts = counts.reindex(training.data.outputs, fill_value=0)
+        rare = config.borrow_classes or counts.index[counts < counts.mean()]
+        lent = _copies(training.borrowed.data, list(training.borrowed.subjects), config.alpha)
+        pool = pd.concat([pool, lent[lent["output"].isin(rare)].assign(borrowed=True)])
+    pool = pool.sample(frac=1, random_state=0).sort_values(["distance", "alpha"], kind="stable")
+    original = pool["distance"] == 0
+    largest = pool.loc[original, "output"].value_counts().max() if config.balance else 0
+    kept = original | (pool.groupby("output").cumcount() < largest)
+    return pool.loc[kept, ["borrowed", "record", "output"]].reset_index(drop=True)

@@ -1,0 +1,40 @@
+"""The keys of the valence presets."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveInt
+
+from affectjax.config import Config, Section, Share
+from affectjax.models import Augmentation
+
+
+def _odd(length: int) -> int:
+    if length % 2 == 0:
+        raise ValueError("a centred window has an odd length")
+    return length
+
+
+class ModelConfig(Section):
+    width: PositiveInt
+    fc_width: PositiveInt
+    attention_after: Annotated[int, Field(ge=0, le=5)] = 4
+    attention_width: PositiveInt
+    gru_width: PositiveInt
+    temporal_attention: bool = True
+    dropout: Share
+
+
+class InputConfig(Section):
+    view: Annotated[float, Field(gt=0, le=1)]
+    size: Annotated[int, Field(gt=0, multiple_of=32)]
+    grey: bool
+
+
+class ValenceConfig(Config):
+    weights: str
+    window: Annotated[PositiveInt, AfterValidator(_odd)]
+    joint: bool = False
+    delay: NonNegativeFloat | Literal["data", "estimate"] = "data"
+    input: InputConfig
+    model: ModelConfig
+    augment: Augmentation = Augmentation()

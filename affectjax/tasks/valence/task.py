@@ -1,0 +1,277 @@
+"""The valence task: two stages, with the delay, scale and mean fitted on training people."""
+
+import functools
+import math
+import tempfile
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jaxtyping import Array, PRNGKeyArray
+
+from affectjax import losses, metrics, storage
+from affectjax.errors import InputError
+from affectjax.labels import segments, table, traces
+from affectjax.labels.locate import TRACK, Complain
+from affectjax.labels.sheet import Sheet
+from affectjax.losses.objective import Loss, Outcome, Variables
+from affectjax.models import STAN, cut_face
+from affectjax.progress import log, progress_bar
+from affectjax.records import Dataset, Record
+from affectjax.tasks import base
+from affectjax.tasks.batching import BatchPredictor, examples_at
+from affectjax.tasks.face_crops import FaceCrops, augmented, read_faces
+from affectjax.tasks.valence import pretrained, windows
+from affectjax.tasks.valence.config import ValenceConfig
+from affectjax.tasks.valence.delay import estimate_delay
+from affectjax.tasks.valence.predictors import Encoded, WindowPredictor, frame_encoder
+
+_CALIBRATION_WINDOWS = 4096
+
+
+class Windows(NamedTuple):
+    """A batch as it leaves the host. A single frame is a window of one."""
+
+    inputs: Any
+    """Crops and landmarks, or cached features."""
+    present: Any
+    labels: Any
+    mask: Any
+
+
+def _targets(
+    data: Dataset, subjects: Sequence[str], outputs: tuple[str, ...]
+) -> traces.FrameTargets:
+    longest = math.inf if data.coding["fully_coded"] else segments.LONGEST_JOIN
+    labels = data.labels[data.labels["subject"].isin(subjects)]
+    return traces.FrameTargets(labels, data.records, outputs, longest)
+
+
+class _Examples:
+    """The training subjects' windows, with their delayed and scaled mean labels."""
+
+    def __init__(self, training: base.TrainingSet, outputs: tuple[str, ...], length: int) -> None:
+        data, fitted = training.data, training.statistics
+        targets = _targets(data, training.subjects, outputs)(fitted["delay"])
+        self._targets = (targets - fitted["lowest"]) / fitted["range"]
+        self._stretch, self._length = segments.stretches(data.records, longest_loss=None), length
+        self.centres = np.flatnonzero(~np.isnan(targets).all(axis=1))
+
+    def batch(self, chosen: np.ndarray, read: Callable[[np.ndarray], Any]) -> Windows:
+        numbers, present = windows.around(self.centres[chosen], self._stretch, self._length)
+        coded = present[..., None] & ~np.isnan(self._targets[numbers])
+        means = np.sum(self._targets[numbers], 1, where=coded) / np.maximum(coded.sum(axis=1), 1)
+        return Windows(read(numbers), present, means.astype(np.float32), coded.any(axis=1))
+
+
+class Valence(base.Task[ValenceConfig]):
+    name = "valence"
+    config_class = ValenceConfig
+    preprocessing = FaceCrops(size=256)
+    coding_options = ("fully_coded", "delay")
+    named_losses: ClassVar = {loss.__name__: loss for loss in (losses.mse, losses.ccc)}
+    metrics: ClassVar = {"ccc": metrics.ccc, "pearson": metrics.pearson, "rmse": metrics.rmse}
+
+    def __init__(self, config: ValenceConfig, outputs: Sequence[str]) -> None:
+        super().__init__(config, outputs)
+        self.model = STAN(len(outputs), **config.model.model_dump())
+        self._cached_features: tuple[str, Callable[[np.ndarray], np.ndarray]] | None = None
+
+    @classmethod
+    def read_labels(cls, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
+        return traces.read_traces(sheet, rows)
+
+    @classmethod
+    def index(
+        cls, labels: pd.DataFrame, records: pd.DataFrame, coding: base.Coding, complain: Complain
+    ) -> tuple[dict[str, pd.DataFrame], list[str]]:
+        for row, name in (
+            labels[labels["time"].isna()].drop_duplicates("name")[["row", "name"]].values
+        ):
+            complain(row, f"{name} has no frame rate; give --fps, or an fps column")
+        table.complain_of_two_labels(labels, [*TRACK, "time"], complain)
+        labels = labels.drop_duplicates([*TRACK, "time", "output"]).sort_values([*TRACK, "time"])
+        ranges = labels.groupby("output")["value"].agg(["min", "max"])
+        lines = [f"{name}: from {low:g} to {high:g}" for name, low, high in ranges.itertuples()]
+        lines.append(f"Raters' delay: {coding.delay:g} s")
+        apart = labels.groupby([*TRACK, "output"])["time"].diff() > segments.LONGEST_JOIN
+        if apart.any() and not coding.fully_coded:
+            lines.append(
+                f"Not joined, as over {segments.LONGEST_JOIN:g} s apart: {apart.sum():,} pairs of "
+                "points (see --fully-coded)"
+            )
+        return {"labels": labels}, lines
+
+    def fit_statistics(self, training: base.TrainingSet) -> base.Statistics:
+        data, subjects = training.data, training.subjects
+        base.require_labels(data, subjects)
+        targets, delay = _targets(data, subjects, self.outputs), self.config.delay
+        if delay == "data":
+            delay = data.coding["delay"]
+        elif delay == "estimate":
+            numbers = self.records_of(data, subjects)
+            landmarks = np.stack([record["landmarks"] for record in data.stream(numbers)])
+            tracks = data.records.groupby(TRACK).ngroup().to_numpy()[numbers]
+            delay = estimate_delay(targets, numbers, landmarks, tracks)
+            log.info(f"Estimated the raters' delay on the training subjects: {delay} s")
+        values = pd.DataFrame(targets(delay), columns=list(self.outputs), dtype=float)
+        if values.isna().all().any():
+            raise InputError(f"a delay of {delay} s leaves no training frame with a label")
+        source = self.config.weights
+        return {
+            "delay": delay,
+            "lowest": values.min().tolist(),
+            "range": (values.max() - values.min()).replace(0, 1).tolist(),
+            "constant": values.mean().to_dict(),
+            "weights": source and storage.file_fingerprint(pretrained.weights_file(source)),
+        }
+
+    def initialise(self, key: PRNGKeyArray) -> Variables:
+        view = self.config.input
+        image = jax.ShapeDtypeStruct((1, view.size, view.size, 1 if view.grey else 3), jnp.float32)
+        params: Any = self.model.lazy_init(key, image, method=STAN.initialise)["params"]
+        if source := self.config.weights:
+            params["spatial"] = pretrained.load_into(params["spatial"], source, view.size)
+        return {"params": params, "calibration": {"shift": jnp.zeros(len(self.outputs))}}
+
+    def stages(self, loss: Loss) -> list[base.Stage]:
+        def stage(name: str, predictor: Any, *trainable: str) -> base.Stage:
+            objective = functools.partial(self._objective, name, loss)
+            sampler = functools.partial(self.sampler, name)
+            return base.Stage(name, self.config.optimizer, objective, sampler, predictor, trainable)
+
+        first = stage("spatial", self._frame_predictor, "spatial", "frame_readout")
+        if self.config.joint:
+            return [first, stage("joint", self.predictor, "spatial", "temporal")]
+        return [first, stage("temporal", self.predictor, "temporal")]
+
+    def sampler(
+        self, stage: str, training: base.TrainingSet, variables: Variables
+    ) -> Callable[[int], Windows]:
+        config = self.config
+        examples = _Examples(training, self.outputs, 1 if stage == "spatial" else config.window)
+        read = functools.partial(read_faces, training.data)
+        if stage == "temporal":
+            read = self._features(training, variables)
+        count = len(examples.centres)
+
+        def batch_at(step: int) -> Windows:
+            return examples.batch(examples_at(step, config.batch, count, config.seed), read)
+
+        return batch_at
+
+    def _features(
+        self, training: base.TrainingSet, variables: Variables
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """Looks up the training frames' FC7, which is computed once, into a temporary file."""
+        last_layer = np.asarray(variables["params"]["spatial"]["fc7"]["kernel"]).tobytes()
+        key = storage.fingerprint([storage.fingerprint(last_layer), list(training.subjects)])
+        if self._cached_features and self._cached_features[0] == key:
+            return self._cached_features[1]
+        numbers = self.records_of(training.data, training.subjects)
+        with tempfile.TemporaryFile() as file:
+            encoder = frame_encoder(self.model, self.config.input, variables)
+            records = training.data.stream(numbers)
+            bar = progress_bar("Caching features", "frame", iterable=records, total=len(numbers))
+            for _, results in base.drain(encoder, bar):
+                file.write(Encoded(*results).features.tobytes())
+            file.flush()
+            cache = np.memmap(file, np.float32, "r", shape=(len(numbers), self.model.fc_width))
+        self._cached_features = key, lambda wanted: np.asarray(cache[numbers.searchsorted(wanted)])
+        return self._cached_features[1]
+
+    def _objective(
+        self, stage: str, loss: Loss, variables: Variables, drawn: Windows, key: PRNGKeyArray
+    ) -> Outcome:
+        camera_key, dropout_key, loss_key = jax.random.split(key, 3)
+        inputs = drawn.inputs
+        if stage != "temporal":
+            cut = functools.partial(cut_face, **self.config.input.model_dump())
+            inputs = augmented(cut, *inputs, self.config.augment, camera_key)
+
+        def forward(inputs: Array) -> Array:
+            model = self.model.bind(variables, rngs={"dropout": dropout_key})
+            if stage == "spatial":
+                return model.frames(inputs, train=True)
+            return (model if stage == "joint" else model.windows)(inputs, drawn.present, train=True)
+
+        batch = losses.TraceBatch(inputs[:, 0] if stage == "spatial" else inputs, *drawn[2:])
+        return Outcome(loss(forward, batch, loss_key), {}, {})
+
+    def calibrate(self, training: base.TrainingSet, variables: Variables) -> Variables:
+        """Shift the predictions to the labels' mean, over training windows."""
+        examples = _Examples(training, self.outputs, self.config.window)
+        features = self._features(training, variables)
+        predict = jax.jit(functools.partial(self.model.apply, method="windows"))
+        spread = np.linspace(0, len(examples.centres) - 1, _CALIBRATION_WINDOWS).round().astype(int)
+        total, count = 0.0, 0
+        for chosen in spread.reshape(-1, 64):
+            batch = examples.batch(chosen, features)
+            errors = batch.labels - np.asarray(predict(variables, batch.inputs, batch.present))
+            total, count = (
+                total + errors.sum(axis=0, where=batch.mask),
+                count + batch.mask.sum(axis=0),
+            )
+        self._cached_features = None
+        shift = np.asarray(total / np.maximum(count, 1), np.float32)
+        return {**variables, "calibration": {"shift": shift}}
+
+    def _columns(
+        self, variables: Variables, statistics: base.Statistics
+    ) -> Callable[[np.ndarray], dict[str, float]]:
+        shift = np.asarray(variables["calibration"]["shift"])
+
+        def columns(values: np.ndarray) -> dict[str, float]:
+            in_units = (values + shift) * statistics["range"] + statistics["lowest"]
+            return dict(zip(self.outputs, in_units.tolist(), strict=True))
+
+        return columns
+
+    def _frame_predictor(self, variables: Variables, statistics: base.Statistics) -> base.Predictor:
+        columns = self._columns(variables, statistics)
+
+        def prediction(record: Record, results: list[np.ndarray]) -> base.Prediction:
+            return base.Prediction.of(record, columns(Encoded(*results).values), {})
+
+        return BatchPredictor(frame_encoder(self.model, self.config.input, variables), prediction)
+
+    def predictor(self, variables: Variables, statistics: base.Statistics) -> base.Predictor:
+        columns = self._columns(variables, statistics)
+        return WindowPredictor(
+            self.model, self.config.input, self.config.window, variables, columns
+        )
+
+    def pair(
+        self,
+        data: Dataset,
+        labels: pd.DataFrame,
+        predictions: pd.DataFrame,
+        statistics: base.Statistics,
+    ) -> pd.DataFrame:
+        """Labels stay put; each meets the prediction for the frame that was being rated."""
+        delay = data.coding["delay"] if self.config.delay == "data" else statistics["delay"]
+        frames = data.table("faces").drop_duplicates(["video", "frame"]).groupby("video")
+        tracks = dict(list(predictions.groupby(TRACK)))
+        paired = labels[labels["output"].isin(self.outputs)].assign(prediction=np.nan)
+        for (video, face_id, output), rows in paired.groupby([*TRACK, "output"]):
+            if (video, face_id) in tracks:
+                timeline = frames.get_group(video)
+                by_frame = tracks[video, face_id].set_index("frame")[str(output)]
+                clock = timeline["timestamp"].to_numpy()
+                values = by_frame.reindex(timeline["frame"]).to_numpy(float)
+                rated = np.clip(rows["time"].to_numpy() - delay, clock[0], clock[-1])
+                paired.loc[rows.index, "prediction"] = traces.sample(clock, values, rated, math.inf)
+        return paired
+
+    def details(self, pairs: pd.DataFrame) -> dict[str, Any]:
+        recordings = pairs.groupby(["name", "subject"])
+        each = [
+            {"video": video, "subject": subject, "output": output, **scores}
+            for (video, subject), rows in recordings
+            for output, scores in base.by_output(self.metrics, rows).items()
+        ]
+        mean = pd.DataFrame(each)[list(self.metrics)].mean().to_dict()
+        return {"recordings": each, "mean_over_recordings": mean}

@@ -1,0 +1,23 @@
+"""Brief, small movements of one part of the face."""
+
+from pathlib import Path
+
+import numpy as np
+
+from data_prep.synthetic.filming import film, write_video
+from data_prep.synthetic.portrait import MOVEMENTS, Portrait
+
+CLASSES = {"brow_raise": "AU02", "brow_lower": "AU04", "smile": "AU12"}
+
+
+def write_micro_clip(
+    path: Path, portrait: Portrait, label: str, pixels: float, fps: float, rng: np.random.Generator
+) -> dict[str, object]:
+    """Film a movement of ``pixels`` at its apex. Returns its row of the label table."""
+    field = portrait.displacement(MOVEMENTS[CLASSES[label]])
+    field *= pixels / np.linalg.norm(field, axis=-1).max()
+    frames, apex = round(rng.uniform(0.25, 0.4) * fps), rng.uniform(0.35, 0.6)
+    phase = np.interp(np.linspace(0, 1, frames), [0, apex, 1], [0, np.pi, 2 * np.pi])
+    pictures = (portrait.moved(field * share) for share in ((1 - np.cos(phase)) / 2).tolist())
+    write_video(path, film(pictures, rng, fps), fps)
+    return {"video": path.name, "onset": 1, "offset": frames, "label": label}

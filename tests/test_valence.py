@@ -1,0 +1,211 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import FRAMES, assert_trees_equal, command, interrupted_at
+
+import affectjax
+from affectjax import InputError, metrics, tasks
+from affectjax.labels import traces
+from affectjax.tasks import batching
+from affectjax.tasks.base import TrainingSet, drain
+from affectjax.tasks.valence import predictors, windows
+from affectjax.vision import Footage, track
+from data_prep.synthetic import curves, expressions
+from data_prep.synthetic.filming import write_video
+
+TINY = {
+    "steps": 6,
+    "checkpoint_every": 2,
+    "batch": 4,
+    "window": 5,
+    "input.size": 32,
+    "model.width": 2,
+}
+
+
+def prepared(table, folder, **options):
+    folder.mkdir(exist_ok=True)
+    table.to_csv(folder / "labels.csv", index=False)
+    return affectjax.prepare("valence", folder / "labels.csv", out=folder / "data", **options)
+
+
+@pytest.fixture(scope="module")
+def table(clips):
+    """Valence from -100 to 100, and arousal from 1 to 6, each at its own sparse frames."""
+    rows = pd.read_csv(clips / "labels.csv")
+    rows["video"] = [str(clips / name) for name in rows["video"]]
+    rows = rows.assign(valence=40 * rows["AU12"] - 100, arousal=1 + rows["AU02"])
+    return rows.drop(columns=["AU02", "AU12"])
+
+
+@pytest.fixture(scope="module")
+def data(table, tmp_path_factory):
+    return prepared(table, tmp_path_factory.mktemp("valence"))
+
+
+@pytest.fixture(scope="module")
+def run(data, tmp_path_factory):
+    return affectjax.train("valence", data, out=tmp_path_factory.mktemp("run"), overrides=TINY)
+
+
+def test_sampling_a_trace_respects_its_ends_and_its_gaps():
+    times, values = np.array([1.0, 2, 3, 4, 20]), np.array([0.0, 2, np.nan, 6, 8])
+    found = traces.sample(times, values, np.array([0.5, 1, 1.5, 2, 2.5, 3.5, 4, 10, 20, 21]), 10)
+    np.testing.assert_array_equal(found, [np.nan, 0, 1, 2, np.nan, np.nan, 6, np.nan, 8, np.nan])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_streamed_windows_are_the_stored_ones_and_cross_no_gap_or_face(seed):
+    rng = np.random.default_rng(seed)
+    length = int(rng.choice([1, 3, 9]))
+    seen = [(face, frame) for face in range(2) for frame in range(1, 30) if rng.random() < 0.85]
+    stretch = np.cumsum([(face, frame - 1) not in seen for face, frame in seen])
+    numbers, mask = windows.around(np.arange(len(seen)), stretch, length)
+    stored = [
+        [seen[n] if real else None for n, real in zip(*row, strict=True)]
+        for row in zip(numbers, mask, strict=True)
+    ]
+    for window in stored:
+        faces, frames = zip(*filter(None, window), strict=True)
+        assert len(set(faces)) == 1
+        assert set(np.diff(frames)) <= {1}
+
+    for order in (seen, sorted(seen, key=lambda place: place[1])):
+        sliding, streamed = windows.SlidingWindows(length), []
+        for face, frame in order:
+            streamed += sliding.push({"video": "v", "face_id": face, "frame": frame}, (face, frame))
+        assert sorted(streamed + sliding.close(), key=lambda window: window[length // 2]) == stored
+
+
+def test_predictions_are_in_the_labels_units_and_shifted_to_their_mean(run, data, clips):
+    predicted = affectjax.predict([clips / f"s{number}.mp4" for number in range(3)], run)
+    fitted = run.description.statistics
+    for name, scale in zip(data.outputs, fitted["range"], strict=True):
+        assert predicted[name].mean() == pytest.approx(fitted["constant"][name], abs=0.01 * scale)
+    assert fitted["lowest"] == [1, -100]
+
+
+def test_evaluate_scores_what_predict_gives_pooled_and_by_recording(run, data, table, clips):
+    scores = affectjax.evaluate(run, data)
+    labels = table.query("subject == 's4'")["valence"].to_numpy()
+    predicted = affectjax.predict(clips / "s4.mp4", run)["valence"].to_numpy()
+    assert scores["outputs"]["valence"]["rmse"] == pytest.approx(
+        np.mean((labels - predicted) ** 2) ** 0.5
+    )
+    assert scores["outputs"]["valence"]["pearson"] == pytest.approx(
+        np.corrcoef(labels, predicted)[0, 1], abs=1e-3
+    )
+    assert scores["recordings"][1]["ccc"] == pytest.approx(metrics.ccc(labels, predicted), abs=1e-4)
+    assert "By recording" in command("evaluate", run.folder, data.folder).stdout
+
+
+def test_predict_makes_the_very_records_that_prepare_stored(run, data, clips):
+    model = affectjax.load(run)
+    stored = data.read(model.task.records_of(data, ["s1"]))
+    recorder = model.task.recorder(model.preprocessing, {}, None)
+    made = list(drain(recorder, track(Footage.at(clips / "s1.mp4").frames())))
+    np.testing.assert_equal(made, [record | {"video": ""} for record in stored])
+
+
+def test_batch_size_changes_nothing_and_each_frame_is_encoded_once(run, clips, monkeypatch):
+    expected, encoded = affectjax.predict(clips / "s0.mp4", run), []
+
+    def smaller(function, arrays, size):
+        return batching.Batcher(function, lambda item: encoded.append(item) or arrays(item), 3)
+
+    monkeypatch.setattr(predictors, "Batcher", smaller)
+    pd.testing.assert_frame_equal(affectjax.predict(clips / "s0.mp4", run), expected, atol=2e-4)
+    assert [item["frame"] for item in encoded if isinstance(item, dict)] == list(
+        range(1, FRAMES + 1)
+    )
+
+
+def test_clips_shorter_than_the_window_and_gaps(run, portrait, tmp_path):
+    face, wall = portrait.picture, np.zeros_like(portrait.picture)
+    write_video(tmp_path / "v.mp4", [face, face, wall, face], 25)
+    assert affectjax.predict(tmp_path / "v.mp4", run)["valence"].notna().tolist() == [1, 1, 0, 1]
+
+
+def test_two_models_share_one_pass_and_one_table(run, au_model, clips, monkeypatch):
+    alone = [affectjax.predict(clips / "s0.mp4", model) for model in (au_model, run)]
+    passes = []
+    monkeypatch.setattr("affectjax.inference.measure.track", lambda f: passes.append(1) or track(f))
+    pd.testing.assert_frame_equal(
+        affectjax.predict(clips / "s0.mp4", [au_model, run]), pd.merge(*alone)
+    )
+    assert len(passes) == 1
+    with pytest.raises(InputError, match="both give"):
+        affectjax.predict(clips / "s0.mp4", [run, run])
+
+
+def test_stage_two_leaves_the_vgg_alone_and_joint_training_does_not(run, data, tmp_path):
+    def vgg(**changes):
+        out = tmp_path / str(len(list(tmp_path.iterdir())))
+        trained = affectjax.train("valence", data, out=out, overrides=TINY | changes)
+        return trained.variables()["params"]["spatial"]["fc7"]["kernel"]
+
+    frozen = run.variables()["params"]["spatial"]["fc7"]["kernel"]
+    np.testing.assert_array_equal(vgg(window=3), frozen)
+    assert not np.array_equal(vgg(joint=True), frozen)
+
+
+@pytest.mark.parametrize("stage", ["spatial", "temporal"])
+def test_training_resumes_in_either_stage(run, data, tmp_path, stage):
+    with interrupted_at(stage, 4):
+        affectjax.train("valence", data, out=tmp_path, overrides=TINY)
+    resumed = affectjax.train("valence", data, out=tmp_path, overrides=TINY)
+    assert_trees_equal(resumed.variables(), run.variables())
+    assert resumed.metrics() == run.metrics()
+
+
+def test_test_labels_change_no_prediction(run, table, clips, tmp_path):
+    changed = table.assign(valence=table["valence"].mask(table["split"] == "test", 900))
+    other = affectjax.train(
+        "valence", prepared(changed, tmp_path), out=tmp_path / "run", overrides=TINY
+    )
+    tables = [affectjax.predict(clips / "s4.mp4", one) for one in (run, other)]
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_a_planted_delay_is_recovered_undone_in_training_and_restored_in_scoring(
+    portrait, tmp_path
+):
+    rng = np.random.default_rng(0)
+    smile = curves.random_curve(rng, 500).values
+    expressions.write_clip(tmp_path / "v.mp4", portrait, {"AU12": smile}, rng)
+    clock, rated = np.arange(500) / 25, np.arange(0, 19.9, 0.03)  # Faster than the frames.
+    table = pd.DataFrame({"video": "v.mp4", "subject": "s", "time": rated.round(2)})
+    data = prepared(table.assign(valence=np.interp(rated - 2, clock, smile)), tmp_path, delay=2)
+
+    def fitted(delay):
+        task = tasks.make_task(tasks.load_config("valence", {"delay": delay}), data.outputs)
+        return task, task.fit_statistics(TrainingSet(data, ["s"], {}))
+
+    assert fitted("estimate")[1]["delay"] == pytest.approx(2, abs=0.2)
+    task, statistics = fitted("data")
+    targets = traces.FrameTargets(data.labels, data.records, data.outputs, 10)(statistics["delay"])
+    np.testing.assert_allclose(targets[:440, 0], smile[:440], atol=0.01)
+    assert np.isnan(targets[450:]).all()
+    perfect = data.records[["video", "face_id", "frame"]].assign(valence=smile)
+    pairs = task.pair(data, data.labels, perfect, statistics)
+    np.testing.assert_allclose(pairs["prediction"], pairs["value"], atol=1e-4)
+
+
+def test_options_of_other_tasks_are_refused(clips, tmp_path, au_data):
+    with pytest.raises(InputError, match="--delay does not apply to au"):
+        affectjax.prepare("au", clips / "labels.csv", out=tmp_path, delay=2)
+    with pytest.raises(InputError, match="prepared for au, but valence trains valence"):
+        affectjax.train("valence", au_data, out=tmp_path)
+    with pytest.raises(InputError, match="odd length"):
+        tasks.load_config("valence", {"window": 4})
+
+
+@pytest.mark.slow
+def test_the_paper_preset_takes_steps_in_both_stages_from_imagenet(table, tmp_path):
+    data = prepared(table.query("subject == 's0'"), tmp_path)
+    run = affectjax.train("valence-paper", data, out=tmp_path / "run", overrides={"steps": 2})
+    assert [(line["stage"], line["step"]) for line in run.metrics()] == [
+        ("spatial", 2),
+        ("temporal", 2),
+    ]
+    assert np.isfinite(affectjax.evaluate(run, data, split="train")["mean"]["rmse"])
