@@ -90,11 +90,20 @@ def demo(**arguments: Any) -> None:
 @_out("DATA", "the prepared data")
 @_fps
 @click.option("--fully-coded", is_flag=True, help="No peak or valley was skipped: join them all.")
-@click.option("--delay", default=0.0, metavar="SECONDS", help="Valence: how far the raters lagged.")
+@click.option(
+    "--one-face", is_flag=True, help="Each video shows one subject: take the largest face."
+)
+@click.option("--dataset", metavar="NAME", help="disfa, bp4d, recola, casme2 or samm.")
+@click.option("--classes", type=click.Choice([3, 5]), help="For casme2 and samm. [default: 5]")
+@click.option("--frame-offset", type=int, metavar="N", help="For bp4d: label n is image n + N.")
+@click.option("--delay", type=float, metavar="SECONDS", help="Valence: how far the raters lagged.")
 @_set
 @_overwrite
 def prepare(**arguments: Any) -> None:
-    """Turn a table of LABELS, and its videos, into training data."""
+    """Turn LABELS, and their videos, into training data.
+
+    LABELS is a table, an ELAN file or a folder of them; with --dataset, the data set's folder.
+    """
     click.echo(affectjax.prepare(**arguments).summary)
 
 

@@ -31,10 +31,10 @@ def raise_problems(where: object, problems: Sequence[str]) -> None:
 
 
 class RowProblems:
-    """The problems of one table, gathered by row."""
+    """The problems of one table, gathered by row. Rows of other sources have ``origins``."""
 
-    def __init__(self, where: object) -> None:
-        self.where = where
+    def __init__(self, where: object, origins: Sequence[str] = ()) -> None:
+        self.where, self._origins = where, origins
         self._found: dict[tuple[int, str], None] = {}
 
     def __bool__(self) -> bool:
@@ -43,10 +43,15 @@ class RowProblems:
     def add(self, row: int, problem: str) -> None:
         self._found[int(row), problem] = None
 
+    def lines(self) -> list[str]:
+        return [f"{self._origin(row)}: {problem}" for row, problem in sorted(self._found)]
+
+    def _origin(self, row: int) -> str:
+        return self._origins[row] if self._origins else f"row {row}"
+
     def check(self, advice: str = "") -> None:
         if self._found:
-            problems = [f"row {row}: {problem}" for row, problem in sorted(self._found)]
-            raise InputError(f"{list_problems(self.where, problems)}\n{advice}".strip())
+            raise InputError(f"{list_problems(self.where, self.lines())}\n{advice}".strip())
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """Build a prepared folder from checked labels."""
 
 import contextlib
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +20,7 @@ from affectjax.tasks.base import PLACE, Coding, Preprocessing, Task
 from data_prep import extraction
 
 _UNFINISHED = ".unfinished"
+_CONTACT_SHEET = "contact-sheet.jpg"
 _WHO_IS_WHO = "who-is-who"
 
 
@@ -35,7 +37,11 @@ def build(
     rows = labels.rows.assign(video=labels.rows["name"].map(videos))
     jobs = [
         extraction.Job(
-            labels.footage[own["name"].iloc[0]], str(video), preprocessing, task.intervals(own)
+            labels.footage[own["name"].iloc[0]],
+            str(video),
+            preprocessing,
+            task.intervals(own),
+            labels.one_face,
         )
         for video, own in rows.groupby("video")
     ]
@@ -56,13 +62,17 @@ def build(
         faces, records = extraction.extract_all(jobs, work, known)
         records = records.sort_values(PLACE, kind="stable", ignore_index=True)
 
-        problems = RowProblems(labels.source)
+        problems = labels.problems()
         storage.remove(folder / _WHO_IS_WHO)
-        located = locate(rows, faces, problems.add)
+        located = locate(dataclasses.replace(labels, rows=rows), faces, problems.add)
         if problems:
             problems.check(_draw_who_is_who(folder / _WHO_IS_WHO, labels, videos, faces))
+        cut_off = len(rows) - len(located)
+        located = task.derive_labels(located, faces, coding, problems.add)
         tables, lines = _index(task, located, records, coding, problems)
+        lines += [f"Labels cut off at the end of their video: {cut_off:,}"] * bool(cut_off)
         description = {
+            "folds": labels.folds,
             "recipe": recipe,
             "outputs": sorted(tables["labels"].query(USABLE)["output"].unique()),
             "summary": "\n".join(_summarise(tables, faces, lines, labels)),
@@ -71,8 +81,13 @@ def build(
         writer.write_folder(
             folder, work / "staged", schema, {**tables, "faces": faces}, description
         )
+        data = Dataset(folder)
+        storage.write_bytes(
+            folder / _CONTACT_SHEET, stills.labelled_strips(task.examples_to_show(data))
+        )
         storage.remove(work)
-    return Dataset(folder)
+    log.info(f"Check {folder / _CONTACT_SHEET}: it shows labels on their frames")
+    return data
 
 
 def _content_fingerprint(table: pd.DataFrame) -> str:
@@ -134,14 +149,14 @@ def _summarise(
         f"Labels: {len(labels.query(USABLE)):,} usable, {unseen.sum():,} marked x, "
         f"{len(faceless):,} on frames with no face",
         *task_lines,
+        *given.notes,
     ]
-    dropped = [
-        f"row {row}: frame {frame} of {name} is dropped, as it has no face"
-        for row, frame, name in faceless[["row", "frame", "name"]].drop_duplicates().to_numpy()
-    ]
+    dropped = given.problems()
+    for row, frame, name in faceless[["row", "frame", "name"]].drop_duplicates().to_numpy():
+        dropped.add(row, f"frame {frame} of {name} is dropped, as it has no face")
     if dropped:
         log.warning(f"{len(faceless):,} labels of {given.source} are on frames with no face")
-        lines.append(list_problems(given.source.name, dropped))
+        lines.append(list_problems(given.source.name, dropped.lines()))
     return lines
 
 

@@ -36,12 +36,19 @@ class Job(NamedTuple):
     """The footage's fingerprint."""
     preprocessing: Preprocessing
     intervals: Intervals
+    one_face: bool
 
     @property
     def key(self) -> str:
         """A fingerprint of all that the extraction depends on."""
         return storage.fingerprint(
-            [self.video, self.footage.fps, self.preprocessing.model_dump(), self.intervals]
+            [
+                self.video,
+                self.footage.fps,
+                self.preprocessing.model_dump(),
+                self.intervals,
+                self.one_face,
+            ]
         )
 
 
@@ -59,7 +66,8 @@ def _extract(job: Job, file: epath.Path, on_frame: Callable[[], object]) -> Extr
                 length = stream.write(framing.frame(schema.serialise(record)))
                 records.append((*(record[name] for name in scalars), length))
 
-        for tracked in tracker.track(parallel.interruptible(job.footage.frames(on_frame))):
+        frames = tracker.track(parallel.interruptible(job.footage.frames(on_frame)))
+        for tracked in map(tracker.largest_face, frames) if job.one_face else frames:
             seen = [(face.id, *face.landmarks.mean(axis=0)) for face in tracked.faces]
             faces += [(*tracked.frame[:2], *one) for one in seen or [(NO_FACE, np.nan, np.nan)]]
             store(recorder.push(tracked))

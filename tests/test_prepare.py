@@ -99,7 +99,8 @@ def test_two_faces_need_ids_and_get_a_picture(prepare, tmp_path, portrait):
     assert cv2.imread(str(tmp_path / "data/who-is-who/v.mp4.jpg")) is not None
     with pytest.raises(InputError, match="no face_id 2"):
         prepare(table | {"face_id": 2})
-    data = prepare(table | {"face_id": 1})
+    assert len(prepare(table, one_face=True)) == 4
+    data = prepare(table | {"face_id": 1}, overwrite=True)
     assert [data[number]["face_id"] for number in data.labels["record"]] == [1, 1]
     assert decode_crop(data[4]["crop"]).mean() > 1.5 * decode_crop(data[0]["crop"]).mean()
 

@@ -191,6 +191,14 @@ def test_a_planted_delay_is_recovered_undone_in_training_and_restored_in_scoring
     np.testing.assert_allclose(pairs["prediction"], pairs["value"], atol=1e-4)
 
 
+def test_a_collapsed_model_is_never_saved(run, data):
+    model = affectjax.load(run)
+    dead = run.variables()
+    dead["params"]["spatial"]["fc7"]["bias"] = np.full(model.task.model.fc_width, -1e3, np.float32)
+    with pytest.raises(InputError, match="collapsed"):
+        model.task.calibrate(TrainingSet(data, ["s0"], run.description.statistics), dead)
+
+
 def test_options_of_other_tasks_are_refused(clips, tmp_path, au_data):
     with pytest.raises(InputError, match="--delay does not apply to au"):
         affectjax.prepare("au", clips / "labels.csv", out=tmp_path, delay=2)

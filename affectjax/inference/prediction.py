@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from affectjax import devices, parallel, storage, tables
@@ -47,9 +48,11 @@ class _Job:
         workers = min(parallel.cores(), len(self.inputs))
         return list(parallel.map_ahead(work, self.inputs, workers, ahead=len(self.inputs)))
 
-    def tables(self, name: str) -> dict[str, pd.DataFrame]:
+    def tables(
+        self, name: str, warn: Callable[[str], object] = log.warning
+    ) -> dict[str, pd.DataFrame]:
         footage = self.inputs[name]
-        frames = parallel.interruptible(footage.frames(self.count_frame))
+        frames = parallel.interruptible(footage.frames(self.count_frame, warn))
         try:
             return measure(frames, self.models, self.landmarks, self.intervals.get(name))
         except InputError as error:
@@ -68,19 +71,25 @@ class _Job:
             if notes[0] and all(notes):
                 rows = notes[0]["summary"]
             else:
-                results = self.tables(name)
+                warnings: list[str] = []
+                results = self.tables(name, warnings.append)
                 per_frame = (model.task for model in self.models if model.task.suffix == FRAMES)
                 rows = summary.summarise(results[FRAMES], [c for t in per_frame for c in t.columns])
+                rows = [row | {"warning": "; ".join(warnings) or None} for row in rows]
                 for suffix in self.suffixes:
                     ledger.write(
                         name + suffix, tables.to_csv(results[suffix]), recipe, summary=rows
                     )
+            if warning := rows[0]["warning"]:
+                log.warning(warning)
         except (InputError, PermissionError, FileNotFoundError) as error:
             rows = [{"error": str(error)}]
         return [{"video": name, **row} for row in rows]
 
 
 def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, np.ndarray):
+        raise TypeError("predict takes paths: an array does not say whether it is RGB or BGR")
     return [value] if isinstance(value, str | os.PathLike | Model) else list(value)
 
 

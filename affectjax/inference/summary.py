@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 NUMBERS = ["seconds", "share_tracked", "mean", "sd", "max"]
-COLUMNS = ["video", "face_id", "output", *NUMBERS, "error"]
+COLUMNS = ["video", "face_id", "output", *NUMBERS, "warning", "error"]
 
 
 def summarise(table: pd.DataFrame, outputs: Sequence[str]) -> list[dict[str, Any]]:

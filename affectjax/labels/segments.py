@@ -66,6 +66,7 @@ def _cut(labels: pd.DataFrame, stretch: np.ndarray, fully_coded: bool) -> pd.Dat
     dense = frames[end] - frames[start] == end - start
     joined = (
         (blocked[start] == blocked[end])
+        & ~labels["ends_event"].to_numpy()[start]
         & (stretch[records[start]] == stretch[records[end]])
         & (fully_coded | dense | (times[end] - times[start] <= LONGEST_JOIN + 1e-6))
     )
@@ -86,6 +87,7 @@ def cut_segments(labels: pd.DataFrame, records: pd.DataFrame, fully_coded: bool)
     one frame. No segment spans an ``x``, a coded frame with no face, or a long loss of the face.
     """
     stretch = stretches(records, LONGEST_LOSS)
+    labels = labels if "ends_event" in labels else labels.assign(ends_event=False)
     series = labels.sort_values("frame").groupby([*TRACK, "output"])
     return pd.concat([_cut(one, stretch, fully_coded) for _, one in series], ignore_index=True)
 

@@ -59,20 +59,25 @@ class Sheet:
     def complain(self, row: Any, problem: str) -> None:
         self._problems.add(row, problem)
 
-    def finish(self) -> None:
-        """Raise every problem noted so far; or, with none, say which columns nothing read."""
+    def check(self) -> None:
+        """Raise every problem noted so far."""
         self._problems.check()
+
+    def finish(self) -> None:
+        """:meth:`check`, and say which columns nothing has read: one may be misspelt."""
+        self.check()
         if unused := [column for column in self.cells.columns if column not in self._used]:
             log.info(f"{self.path}: ignoring the columns {', '.join(unused)}")
 
 
 def column_name(text: str) -> str:
     """
-    >>> column_name("Face ID"), column_name("Time (s)")
-    ('face_id', 'time')
+    >>> column_name("Face ID"), column_name("Time (s)"), column_name("Onset [sec]")
+    ('face_id', 'time', 'onset_time')
     """
     name = re.sub(r"[\s_-]+", "_", text.casefold()).strip("_")
-    return re.sub(r"_?[(\[](s|sec|seconds)[)\]]$", "", name)
+    name, in_seconds = re.subn(r"_?[(\[](s|sec|seconds)[)\]]$", "", name)
+    return f"{name}_time" if in_seconds and "time" not in name else name
 
 
 def _cell_text(value: Any) -> str:
@@ -129,8 +134,11 @@ def _under_header(
     return sheet
 
 
-def read_sheet(path: Path, header_has: Collection[str]) -> Sheet:
-    """Read the table whose header, somewhere near the top, has the columns ``header_has``."""
+def read_sheet(path: Path, header_has: Collection[str], first: bool = False) -> Sheet:
+    """Read the table whose header, somewhere near the top, has the columns ``header_has``.
+
+    Several such sheets in one workbook are an error, unless the ``first`` is asked for.
+    """
     if not path.is_file():
         raise InputError(
             f"{path} {'is a folder, not a table' if path.is_dir() else 'does not exist'}"
@@ -144,6 +152,6 @@ def read_sheet(path: Path, header_has: Collection[str]) -> Sheet:
         raise InputError(f"{path} cannot be read as a table: {error}") from error
     if not sheets:
         raise InputError(f"{path} has no header row with the columns {' and '.join(header_has)}")
-    if len(sheets) > 1:
+    if len(sheets) > 1 and not first:
         raise InputError(f"{path} has {len(sheets)} sheets of labels; put them all on one")
     return sheets[0]

@@ -5,14 +5,15 @@ import functools
 import math
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from affectjax import storage
-from affectjax.errors import InputError
+from affectjax.errors import InputError, RowProblems
 from affectjax.labels import cells
 from affectjax.labels.sheet import Sheet
 from affectjax.vision.footage import Footage
@@ -29,6 +30,22 @@ class Labels:
     """By ``name``: a path that is relative, so that it can be stored."""
     rows: pd.DataFrame
     """One label each: row, name, subject, split, face_id, output, value, and frame or time."""
+    origins: Sequence[str] = ()
+    """What each ``row`` stands for, where it is not the number of a table's row."""
+    one_face: bool = False
+    """Each video shows one subject: the largest face is theirs, whatever the tracker thinks."""
+    coding: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """What a data set's owners say of ``fully_coded`` and ``delay``."""
+    folds: Sequence[Sequence[str]] = ()
+    overhang: int = 0
+    """Labels this many frames past the end of a video are cut off, not refused."""
+    covers_videos: bool = False
+    """Nor may the labels end more than ``overhang`` frames before their video."""
+    notes: Sequence[str] = ()
+    """For the summary."""
+
+    def problems(self) -> RowProblems:
+        return RowProblems(self.source, self.origins)
 
 
 def find_file(text: str, folder: Path) -> Path:
@@ -54,11 +71,15 @@ def find_file(text: str, folder: Path) -> Path:
     raise InputError(f"{text} does not exist (paths start from the table's folder, {folder})")
 
 
-def _stored_name(path: Path, folder: Path) -> str:
-    """Relative to the table; for a file elsewhere, only its folder and name."""
-    path, folder = Path(os.path.abspath(path)), Path(os.path.abspath(folder))  # noqa: PTH100
-    inside = path.is_relative_to(folder)
-    return (path.relative_to(folder) if inside else Path(path.parent.name, path.name)).as_posix()
+def add_footage(footage: dict[str, Footage], path: Path, folder: Path) -> str:
+    """File it under its path from ``folder``; if it is elsewhere, its own folder and name."""
+    whole, folder = Path(os.path.abspath(path)), Path(os.path.abspath(folder))  # noqa: PTH100
+    inside = whole.is_relative_to(folder)
+    name = (whole.relative_to(folder) if inside else Path(whole.parent.name, whole.name)).as_posix()
+    while name in footage and not footage[name].path.samefile(path):
+        name += "'"
+    footage[name] = Footage.at(path)
+    return name
 
 
 def complain_of_conflicts(
@@ -94,12 +115,7 @@ def read_rows(sheet: Sheet, fps: float | None) -> tuple[pd.DataFrame, dict[str, 
     folder, footage = sheet.path.parent, {}
 
     def video(text: str) -> str:
-        path = find_file(text, folder)
-        name = _stored_name(path, folder)
-        while name in footage and not footage[name].path.samefile(path):
-            name += "'"
-        footage[name] = Footage.at(path)
-        return name
+        return add_footage(footage, find_file(text, folder), folder)
 
     rows = pd.DataFrame({
         "row": sheet.cells.index,
@@ -166,16 +182,18 @@ def read_frames(sheet: Sheet, column: str) -> pd.Series:
     return sheet.parse(column, lambda text: cells.whole_number(text, 1)).astype(float)
 
 
-def read_moments(sheet: Sheet) -> pd.DataFrame:
+def read_moments(
+    sheet: Sheet, frame: str = "frame", times: Sequence[str] = ("time", "timestamp")
+) -> pd.DataFrame:
     """Each row's ``frame`` or, failing that, its ``time``. The other is NaN."""
     moments = pd.DataFrame(np.nan, sheet.cells.index, ["frame", "time"])
-    timed = [column for column in ("time", "timestamp") if column in sheet]
-    if "frame" in sheet:
-        moments["frame"] = read_frames(sheet, "frame")
+    timed = [column for column in times if column in sheet]
+    if frame in sheet:
+        moments["frame"] = read_frames(sheet, frame)
     elif timed:
         moments["time"] = read_seconds(sheet, timed[0])
     else:
-        sheet.require("frame", "time")
+        sheet.require(frame, times[0])
     return moments
 
 

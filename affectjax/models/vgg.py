@@ -39,13 +39,18 @@ def _halve(maps: Array) -> Array:
 
 
 class VGG16(nn.Module):
-    """The defaults are the paper's. ``attention_after`` counts pools from 1; 0 is no attention."""
+    """The defaults are the paper's. ``attention_after`` counts pools from 1; 0 is no attention.
+
+    A narrow network that trains from scratch needs ``batch_norm``: without it, some seeds lose
+    every unit of a layer within the first hundred steps.
+    """
 
     width: int = 64
     fc_width: int = 4096
     attention_after: int = 4
     attention_width: int = 64
     dropout: float = 0.5
+    batch_norm: bool = False
 
     @nn.compact
     def __call__(
@@ -57,6 +62,8 @@ class VGG16(nn.Module):
             for layer in range(1, depth + 1):
                 name = f"conv{block}_{layer}"
                 maps = nn.Conv(factor * self.width, (3, 3), kernel_init=_he, name=name)(maps)
+                if self.batch_norm:
+                    maps = nn.BatchNorm(not train, momentum=0.9, name=f"{name}_norm")(maps)
                 maps = nn.relu(_halve(maps) if layer == depth else maps)  # They commute.
             if block == self.attention_after:
                 maps, attention = SpatialAttention(self.attention_width, name="attention")(maps)

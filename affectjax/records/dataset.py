@@ -49,6 +49,8 @@ class Dataset:
         self.settings: dict[str, Any] = self.manifest["recipe"]["settings"]
         self.coding: dict[str, Any] = self.manifest["recipe"]["coding"]
         self.outputs: tuple[str, ...] = tuple(self.manifest["outputs"])
+        self.folds: list[list[str]] = self.manifest["folds"]
+        """A public data set's standard folds of subjects, if it has any."""
         self.summary: str = self.manifest["summary"]
         self.fingerprint = storage.fingerprint(self.manifest["recipe"])
         fields = self.manifest["fields"].items()

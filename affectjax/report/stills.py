@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from affectjax.records.schema import encode_crop
+from affectjax.tasks.base import Strip
 from affectjax.vision.footage import Frame, Picture
 
 _MOST_TILES = 60
@@ -29,6 +30,21 @@ def contact_sheet(tiles: Sequence[Picture], across: int) -> bytes:
     padded = [*tiles, *[np.zeros_like(tiles[0])] * (-len(tiles) % across)]
     rows = [np.hstack(padded[start : start + across]) for start in range(0, len(padded), across)]
     return encode_crop(np.vstack(rows), quality=90)
+
+
+def labelled_strips(strips: Sequence[Strip]) -> bytes:
+    """Each strip under its caption, as a JPEG file."""
+    size, heading, rows = 128, 20, []
+    for caption, tiles in strips:
+        row = np.zeros((heading + size, size * len(tiles) + 8, 3), np.uint8)
+        write_on(row, caption, 0, 2, height=12)
+        for place, (text, picture) in enumerate(tiles):
+            if picture is not None:
+                tile = cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA)
+                row[heading:, place * size : (place + 1) * size] = tile
+            write_on(row, text, place * size, heading, height=12)
+        rows.append(row)
+    return contact_sheet(rows, across=2)
 
 
 def who_is_who(frames: Iterable[Frame], first_seen: pd.DataFrame) -> bytes:

@@ -13,17 +13,23 @@ from pydantic import Field, PositiveInt
 
 from affectjax import losses, metrics
 from affectjax.config import Config, Section
-from affectjax.labels import intensities, segments, table
+from affectjax.labels import events, intensities, segments, table
 from affectjax.labels.locate import TRACK, USABLE, Complain
 from affectjax.labels.sheet import Sheet
-from affectjax.losses.objective import Loss, Outcome, Variables
-from affectjax.models import CFLF, PATCH_NAMES, Augmentation, SegmentOutputs, cut_patches
+from affectjax.losses.objective import Loss, Outcome, Variables, first_pass
+from affectjax.models import CFLF, PATCH_NAMES, Augmentation, cut_patches
 from affectjax.models.cflf import Fusion
 from affectjax.models.patches import PATCH_SIZE
 from affectjax.records import Dataset, Record
 from affectjax.tasks import base
 from affectjax.tasks.batching import Batcher, BatchPredictor, examples_at
-from affectjax.tasks.face_crops import FaceCrops, augmented, face_arrays, read_faces
+from affectjax.tasks.face_crops import (
+    FaceCrops,
+    augmented,
+    face_arrays,
+    read_faces,
+    strips_at_peaks,
+)
 
 _PREDICT_BATCH = 32
 _DENSE_SHARE_FOR_ICC = 0.9
@@ -91,7 +97,20 @@ class ActionUnits(base.Task[AUConfig]):
 
     @classmethod
     def read_labels(cls, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
-        return intensities.read_keyframes(sheet, rows)
+        reader = events.read_events if "au" in sheet else intensities.read_keyframes
+        return reader(sheet, rows)
+
+    @classmethod
+    def derive_labels(
+        cls, labels: pd.DataFrame, faces: pd.DataFrame, coding: base.Coding, complain: Complain
+    ) -> pd.DataFrame:
+        if "role" not in labels:
+            return labels
+        return events.to_keyframes(labels, faces, coding.fully_coded, complain)
+
+    @classmethod
+    def examples_to_show(cls, data: Dataset) -> list[base.Strip]:
+        return strips_at_peaks(data, delay=0.0)
 
     @classmethod
     def index(
@@ -103,6 +122,7 @@ class ActionUnits(base.Task[AUConfig]):
         frames = labels[labels["value"].notna()].groupby([*TRACK, "output"])["frame"]
         dense = frames.transform(lambda frames: segments.in_dense_run(frames.to_numpy()))
         labels["dense"] = dense.reindex(labels.index, fill_value=False).astype(bool)
+        labels["dense"] &= "ends_event" not in labels  # Events leave their slopes uncoded.
         if not coding.fully_coded:
             segments.complain_of_untimed(labels, complain)
         cut = segments.cut_segments(labels, records, coding.fully_coded)
@@ -190,18 +210,15 @@ class ActionUnits(base.Task[AUConfig]):
 def segment_objective(
     model: CFLF, loss: Loss, variables: Variables, batch: losses.SegmentBatch, key: PRNGKeyArray
 ) -> Outcome:
-    """Run ``loss``. Only the pass over the batch's own images moves the batch statistics."""
+    """Run ``loss``, and note what the label attention is doing."""
 
     def run(images: Array) -> Any:
         return model.apply(
             variables, images, batch.au, True, method="segments", mutable="batch_stats"
         )
 
-    outputs, state = run(batch.images)
-
-    def forward(images: Array) -> SegmentOutputs:
-        return outputs if images is batch.images else run(images)[0]
-
+    forward, state = first_pass(run, batch.images)
+    outputs = forward(batch.images)
     both = jnp.stack([outputs.peak_attention, outputs.valley_attention])
     diagnostics = {
         "attention_entropy": jnp.mean(losses.attention_entropy(both)),

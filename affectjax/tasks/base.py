@@ -18,6 +18,7 @@ from affectjax.labels.sheet import Sheet
 from affectjax.losses.objective import Loss, Objective, Variables
 from affectjax.progress import progress_bar
 from affectjax.records import Dataset, Field, Record
+from affectjax.vision.footage import Picture
 from affectjax.vision.tracker import TrackedFrame
 
 ConfigT = TypeVar("ConfigT", bound=Config)
@@ -83,6 +84,12 @@ class Prediction(NamedTuple):
 Predictor = Stream[Record, Prediction]
 
 
+class Strip(NamedTuple):
+    caption: str
+    tiles: list[tuple[str, Picture | None]]
+    """Faces in the order of time, each with its own text; None where there is no face."""
+
+
 class TrainingSet(NamedTuple):
     data: Dataset
     subjects: Sequence[str]
@@ -144,6 +151,18 @@ class Task(abc.ABC, Generic[ConfigT]):
     def intervals(cls, labels: pd.DataFrame) -> Intervals:
         """What one video's recorder must know of its labels. Most need nothing."""
         return ()
+
+    @classmethod
+    def derive_labels(
+        cls, labels: pd.DataFrame, faces: pd.DataFrame, coding: Coding, complain: Complain
+    ) -> pd.DataFrame:
+        """Add the labels that the given ones imply, now that the videos' frames are known."""
+        return labels
+
+    @classmethod
+    @abc.abstractmethod
+    def examples_to_show(cls, data: Dataset) -> list[Strip]:
+        """A few labelled frames among their neighbours, for the contact sheet."""
 
     @classmethod
     @abc.abstractmethod
@@ -236,3 +255,12 @@ def by_output(
         }
         for output, rows in pairs.groupby("output")
     }
+
+
+def varied(labels: pd.DataFrame, count: int = 16) -> pd.DataFrame:
+    """The first few labels, shared among the outputs, and of each output among the subjects."""
+    firsts = labels.drop_duplicates(["output", "subject"])
+    turn = firsts.groupby("output").cumcount()
+    return firsts.loc[turn.sort_values(kind="stable").index[:count]].sort_values(
+        "output", kind="stable"
+    )

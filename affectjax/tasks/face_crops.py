@@ -6,13 +6,15 @@ from typing import Annotated
 
 import jax
 import numpy as np
+import pandas as pd
 import pydantic
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
 from affectjax.labels.clips import Intervals
+from affectjax.labels.locate import TRACK, USABLE
 from affectjax.models.pixels import Augmentation, Camera
 from affectjax.records import Dataset, Field, Record, schema
-from affectjax.tasks.base import Preprocessing, Recorder
+from affectjax.tasks.base import Preprocessing, Recorder, Strip, varied
 from affectjax.vision.align import aligned_square
 from affectjax.vision.tracker import TrackedFrame
 
@@ -79,3 +81,20 @@ def augmented(
     # One time step after another, the resampling filters fit in a CPU's cache.
     by_time = jax.tree.map(lambda x: x.swapaxes(0, 1), (crops, landmarks, cameras))
     return jax.lax.map(lambda step: jax.vmap(cut)(*step), by_time).swapaxes(0, 1)
+
+
+def strips_at_peaks(data: Dataset, delay: float) -> list[Strip]:
+    """The frames with the highest labels, between their neighbours a few frames and more away."""
+    labels = data.labels.query(USABLE).sort_values("value", ascending=False, kind="stable")
+    tracks, strips = data.records.groupby(TRACK), []
+    for _, label in varied(labels).iterrows():
+        own, peak = tracks.get_group((label["video"], label["face_id"])), label["frame"]
+        if delay:
+            peak = own["frame"][(own["timestamp"] - (label["time"] - delay)).abs().idxmin()]
+        numbers, tiles = pd.Series(own.index, own["frame"]), []
+        for step in (-12, -3, 0, 3, 12):
+            text = f"{step:+}" if step else f"{label['output']} = {label['value']:.3g}"
+            number = numbers.get(peak + step)
+            tiles.append((text, None if number is None else face_arrays(data[number])[0]))
+        strips.append(Strip(f"{label['name']}, frame {peak}", tiles))
+    return strips

@@ -56,7 +56,8 @@ def crossval(
     no part. Finished folds are not run again. The other arguments are those of ``train``.
 
     Args:
-        folds: How many, or ``"loso"`` to leave one subject out at a time.
+        folds: How many, or ``"loso"`` to leave one subject out at a time. The default is the data
+            set's standard folds; or else 4, and ``"loso"`` for micro-expressions.
         fold: Run only this one, counted from 0. The result is None until all have finished.
     """
     trainer, folder = Trainer(preset, data, overrides, loss, borrow), storage.any_path(out)
@@ -64,7 +65,11 @@ def crossval(
     everyone = [subject for subject in data.subjects() if subject not in tested]
     if tested:
         log.info(f"Leaving out the {len(tested)} subjects of the test split")
-    plan = splits.folds(everyone, folds or trainer.task.default_folds)
+    standard = [kept for fold in data.folds if (kept := sorted(set(fold).intersection(everyone)))]
+    if folds is None and len(standard) > 1:
+        plan = standard
+    else:
+        plan = splits.folds(everyone, trainer.task.default_folds if folds is None else folds)
     if fold is not None and not 0 <= fold < len(plan):
         raise InputError(f"there is no fold {fold}: they run from 0 to {len(plan) - 1}")
     recipe = _STAMP | trainer.recipe | {"folds": plan}

@@ -18,12 +18,15 @@ from affectjax.progress import log
 
 Picture = UInt8[np.ndarray, "_height _width 3"]
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset(
+    {".avif", ".bmp", ".heic", ".jpeg", ".jpg", ".pgm", ".png", ".tif", ".tiff", ".webp"}
+)
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"}
     | {".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"}
 )
 MAX_PIXELS = 2**27  # Four times 8K video, and above a 108-megapixel photograph.
+_READS_PAST_A_FAILURE = 500
 
 # The decoders write to stderr by themselves; we report each failure once, with its file.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
@@ -62,8 +65,12 @@ class Footage:
     def fingerprint(self) -> str:
         return storage.file_fingerprint(*(self.images or [self.path]))
 
-    def frames(self, on_frame: Callable[[], object] = lambda: None) -> Iterator[Frame]:
-        for frame in self._image_frames() if self.images else _video_frames(self.path):
+    def frames(
+        self,
+        on_frame: Callable[[], object] = lambda: None,
+        warn: Callable[[str], object] = log.warning,
+    ) -> Iterator[Frame]:
+        for frame in self._image_frames() if self.images else _video_frames(self.path, warn):
             yield frame
             on_frame()
 
@@ -115,7 +122,9 @@ def read_image(path: Path) -> Picture:
     _check_not_empty(path)
     picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
     if picture is None:
-        raise InputError(f"{path} is not a readable image: it is incomplete or damaged")
+        raise InputError(
+            f"{path} is not a readable image: it is damaged, or in a format such as HEIC"
+        )
     _check_size(path, picture.shape[1], picture.shape[0])
     return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
 
@@ -128,7 +137,27 @@ def _square_pixels(picture: Picture, pixel_aspect: float, turned: bool) -> Pictu
     return cv2.resize(picture, None, fx=across, fy=down, interpolation=cv2.INTER_CUBIC)
 
 
-def _video_frames(path: Path) -> Iterator[Frame]:
+def _decoded(path: Path, video: cv2.VideoCapture) -> Iterator[tuple[float, np.ndarray]]:
+    """Each picture, as stored, with its container's time in seconds."""
+    rate = video.get(cv2.CAP_PROP_FPS)
+    interval, previous, failures = 1 / rate if rate > 0 else 0.04, None, 0
+    while failures < _READS_PAST_A_FAILURE:
+        read, picture = video.read()
+        if not read:
+            failures += 1
+            continue
+        seconds = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        if previous is not None and seconds <= previous:  # This frame has no usable time.
+            seconds = previous + interval
+        # Frames that are skipped would shift the number of every later one, and so every label.
+        if previous is not None and seconds - previous > 1.5 * interval and failures:
+            raise InputError(f"{path} is damaged: frames after {previous:.2f} s cannot be decoded")
+        yield seconds, picture
+        previous = seconds
+        failures = min(failures, 1)
+
+
+def _video_frames(path: Path, warn: Callable[[str], object]) -> Iterator[Frame]:
     _check_not_empty(path)
     # An absolute path cannot be taken for one of FFmpeg's protocols.
     video = cv2.VideoCapture(os.fspath(path.absolute()), cv2.CAP_FFMPEG)
@@ -140,17 +169,14 @@ def _video_frames(path: Path) -> Iterator[Frame]:
         pixel_aspect = wide / tall if wide > 0 and tall > 0 else 1.0
         turned = video.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90
         count, start = 0, 0.0
-        while (decoded := video.read())[0]:
-            seconds = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            start = start if count else seconds
-            count += 1
-            picture = cv2.cvtColor(decoded[1], cv2.COLOR_BGR2RGB)
-            picture = _square_pixels(picture, pixel_aspect, turned)
+        for count, (seconds, stored) in enumerate(_decoded(path, video), start=1):
+            start = seconds if count == 1 else start
+            picture = _square_pixels(cv2.cvtColor(stored, cv2.COLOR_BGR2RGB), pixel_aspect, turned)
             yield Frame(count, round(seconds - start, 6), picture)
         if not count:
             raise InputError(f"{path} is damaged, or no decoder for its codec is available")
         # Some containers only estimate the count, so a small shortfall means nothing.
-        if count < 0.9 * (listed := video.get(cv2.CAP_PROP_FRAME_COUNT)) - 2:
-            log.warning(f"{path} ends after {count} frames, before the {listed:.0f} that it lists")
+        if count < 0.95 * (listed := video.get(cv2.CAP_PROP_FRAME_COUNT)) - 2:
+            warn(f"{path} ends after {count} frames, before the {listed:.0f} that it lists")
     finally:
         video.release()

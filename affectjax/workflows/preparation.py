@@ -1,20 +1,25 @@
 """``prepare``: from a label table and its videos to training data."""
 
-from collections.abc import Mapping
+import dataclasses
+import inspect
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from affectjax import config, storage, tasks
 from affectjax.errors import InputError
-from affectjax.labels import table
+from affectjax.labels import elan, table
 from affectjax.labels.sheet import read_sheet
 from affectjax.records import Dataset
 from affectjax.tasks.base import Coding
-from data_prep import builder
+from data_prep import builder, datasets
 
 
 def read_labels(task: str, labels: storage.Location, fps: float | None = None) -> table.Labels:
-    """Read and check a label table, without decoding any video."""
-    sheet = read_sheet(storage.local_path(labels), header_has=["video"])
+    """Read and check a user's labels, without decoding any video."""
+    path = storage.local_path(labels)
+    if task == "au" and (files := elan.files_at(path)):
+        return elan.read(path, files)
+    sheet = read_sheet(path, header_has=["video"])
     sheet.require("subject")
     rows, footage = table.read_rows(sheet, fps)
     coded = tasks.task_named(task).read_labels(sheet, rows)
@@ -24,6 +29,11 @@ def read_labels(task: str, labels: storage.Location, fps: float | None = None) -
     return table.Labels(sheet.path, {name: footage[name] for name in coded["name"].unique()}, coded)
 
 
+def _refuse(options: Iterable[str], where: str) -> None:
+    for option in options:
+        raise InputError(f"--{option.replace('_', '-')} does not apply to {where}")
+
+
 def prepare(
     task: str,
     labels: storage.Location,
@@ -31,7 +41,11 @@ def prepare(
     out: storage.Location,
     fps: float | None = None,
     fully_coded: bool = False,
-    delay: float = 0.0,
+    one_face: bool = False,
+    dataset: str | None = None,
+    classes: int | None = None,
+    frame_offset: int | None = None,
+    delay: float | None = None,
     overrides: Mapping[str, Any] | None = None,
     overwrite: bool = False,
 ) -> Dataset:
@@ -42,19 +56,37 @@ def prepare(
 
     Args:
         task: ``"au"``, ``"valence"`` or ``"micro"``.
-        labels: A CSV file or spreadsheet.
+        labels: A table, an ELAN file or a folder of them; with ``dataset``, the data set's folder.
         out: The folder for the data.
         fps: The frame rate of folders of images, where the table has no ``fps`` column.
         fully_coded: No peak or valley was skipped, so even distant keyframes are joined.
+        one_face: Each video shows one subject, so take the largest face in every frame.
+        dataset: ``"disfa"``, ``"bp4d"``, ``"recola"``, ``"casme2"`` or ``"samm"``.
+        classes: For CASME II and SAMM, 3 or 5.
+        frame_offset: For BP4D, what to add to a label's frame to get its image's number.
         delay: For valence, how many seconds the raters lagged behind the video.
         overrides: Changes to how faces become records, such as ``{"size": 192}``.
         overwrite: Replace data that was prepared from other labels or options.
     """
     method, folder = tasks.task_named(task), storage.any_path(out)
-    coding = config.validate(Coding, {"fully_coded": fully_coded, "delay": delay}, "prepare")
-    if stray := set(coding.model_dump(exclude_defaults=True)) - set(method.coding_options):
-        raise InputError(f"--{stray.pop().replace('_', '-')} does not apply to {task}")
     settings = config.override(method.preprocessing.model_dump(), overrides or {})
     preprocessing = config.validate(type(method.preprocessing), settings, "prepare")
-    checked = read_labels(task, labels, fps)
+    declared = _given(fully_coded=fully_coded or None, delay=delay)
+    _refuse(set(declared) - set(method.coding_options), task)
+    options = _given(classes=classes, frame_offset=frame_offset)
+    if dataset is None:
+        _refuse(options, "a label table")
+        checked = read_labels(task, labels, fps)
+    else:
+        reader = datasets.reader(dataset, task)
+        options |= _given(fps=fps)
+        _refuse(set(options) - set(inspect.signature(reader).parameters), dataset)
+        checked = reader(storage.local_path(labels), **options)
+    if one_face:
+        checked = dataclasses.replace(checked, one_face=True)
+    coding = config.validate(Coding, {**checked.coding, **declared}, "prepare")
     return builder.build(method, checked, folder, preprocessing, coding, overwrite)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

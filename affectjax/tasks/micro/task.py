@@ -18,12 +18,12 @@ from affectjax.labels.sheet import Sheet
 from affectjax.losses.objective import Loss, Outcome, Variables
 from affectjax.models import GACNN, graphs
 from affectjax.progress import log
-from affectjax.records import Dataset, Record
+from affectjax.records import Dataset, Record, decode_crop
 from affectjax.tasks import base
 from affectjax.tasks.batching import examples_at
 from affectjax.tasks.micro.config import MicroConfig
 from affectjax.tasks.micro.examples import record_graph, training_examples
-from affectjax.tasks.micro.records import ClipRecorder, ClipRecords
+from affectjax.tasks.micro.records import PREVIEW_FRAMES, ClipRecorder, ClipRecords
 from affectjax.vision.flow import PATCH
 
 _FAR_LONGER = 3
@@ -67,6 +67,17 @@ class MicroExpressions(base.Task[MicroConfig]):
     @classmethod
     def intervals(cls, labels: pd.DataFrame) -> clips.Intervals:
         return clips.intervals_of(labels)
+
+    @classmethod
+    def examples_to_show(cls, data: Dataset) -> list[base.Strip]:
+        strips = []
+        for _, label in base.varied(data.labels.query(USABLE)).iterrows():
+            tiles = np.hsplit(decode_crop(data[label["record"]]["preview"]), PREVIEW_FRAMES)
+            numbers = np.linspace(label["frame"], label["last_frame"], PREVIEW_FRAMES).round()
+            texts = [f"frame {number:.0f}" for number in numbers]
+            caption = f"{label['output']}: {label['name']}"
+            strips.append(base.Strip(caption, list(zip(texts, tiles, strict=True))))
+        return strips
 
     @classmethod
     def index(

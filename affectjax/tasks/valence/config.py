@@ -1,8 +1,8 @@
 """The keys of the valence presets."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveInt, model_validator
 
 from affectjax.config import Config, Section, Share
 from affectjax.models import Augmentation
@@ -22,6 +22,7 @@ class ModelConfig(Section):
     gru_width: PositiveInt
     temporal_attention: bool = True
     dropout: Share
+    batch_norm: bool = False
 
 
 class InputConfig(Section):
@@ -38,3 +39,11 @@ class ValenceConfig(Config):
     input: InputConfig
     model: ModelConfig
     augment: Augmentation = Augmentation()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.weights and self.model.batch_norm:
+            raise ValueError(
+                "weights are for a VGG-16 without batch norm; set model.batch_norm=false"
+            )
+        return self

@@ -17,13 +17,13 @@ from affectjax.errors import InputError
 from affectjax.labels import segments, table, traces
 from affectjax.labels.locate import TRACK, Complain
 from affectjax.labels.sheet import Sheet
-from affectjax.losses.objective import Loss, Outcome, Variables
+from affectjax.losses.objective import Loss, Outcome, Variables, first_pass
 from affectjax.models import STAN, cut_face
 from affectjax.progress import log, progress_bar
 from affectjax.records import Dataset, Record
 from affectjax.tasks import base
 from affectjax.tasks.batching import BatchPredictor, examples_at
-from affectjax.tasks.face_crops import FaceCrops, augmented, read_faces
+from affectjax.tasks.face_crops import FaceCrops, augmented, read_faces, strips_at_peaks
 from affectjax.tasks.valence import pretrained, windows
 from affectjax.tasks.valence.config import ValenceConfig
 from affectjax.tasks.valence.delay import estimate_delay
@@ -85,6 +85,10 @@ class Valence(base.Task[ValenceConfig]):
         return traces.read_traces(sheet, rows)
 
     @classmethod
+    def examples_to_show(cls, data: Dataset) -> list[base.Strip]:
+        return strips_at_peaks(data, data.coding["delay"])
+
+    @classmethod
     def index(
         cls, labels: pd.DataFrame, records: pd.DataFrame, coding: base.Coding, complain: Complain
     ) -> tuple[dict[str, pd.DataFrame], list[str]]:
@@ -132,10 +136,11 @@ class Valence(base.Task[ValenceConfig]):
     def initialise(self, key: PRNGKeyArray) -> Variables:
         view = self.config.input
         image = jax.ShapeDtypeStruct((1, view.size, view.size, 1 if view.grey else 3), jnp.float32)
-        params: Any = self.model.lazy_init(key, image, method=STAN.initialise)["params"]
+        variables: Any = self.model.lazy_init(key, image, method=STAN.initialise)
+        params = variables["params"]
         if source := self.config.weights:
             params["spatial"] = pretrained.load_into(params["spatial"], source, view.size)
-        return {"params": params, "calibration": {"shift": jnp.zeros(len(self.outputs))}}
+        return {**variables, "calibration": {"shift": jnp.zeros(len(self.outputs))}}
 
     def stages(self, loss: Loss) -> list[base.Stage]:
         def stage(name: str, predictor: Any, *trainable: str) -> base.Stage:
@@ -189,17 +194,21 @@ class Valence(base.Task[ValenceConfig]):
         camera_key, dropout_key, loss_key = jax.random.split(key, 3)
         inputs = drawn.inputs
         if stage != "temporal":
-            cut = functools.partial(cut_face, **self.config.input.model_dump())
-            inputs = augmented(cut, *inputs, self.config.augment, camera_key)
+            cut, (crops, landmarks) = (
+                functools.partial(cut_face, **self.config.input.model_dump()),
+                inputs,
+            )
+            inputs = augmented(cut, crops, landmarks, self.config.augment, camera_key)
+        method = {"spatial": "frames", "temporal": "windows", "joint": "__call__"}[stage]
+        inputs, *masks = (inputs[:, 0],) if stage == "spatial" else (inputs, drawn.present)
 
-        def forward(inputs: Array) -> Array:
-            model = self.model.bind(variables, rngs={"dropout": dropout_key})
-            if stage == "spatial":
-                return model.frames(inputs, train=True)
-            return (model if stage == "joint" else model.windows)(inputs, drawn.present, train=True)
+        def run(inputs: Array) -> Any:
+            options = {"method": method, "rngs": {"dropout": dropout_key}, "mutable": "batch_stats"}
+            return self.model.apply(variables, inputs, *masks, train=True, **options)
 
-        batch = losses.TraceBatch(inputs[:, 0] if stage == "spatial" else inputs, *drawn[2:])
-        return Outcome(loss(forward, batch, loss_key), {}, {})
+        forward, state = first_pass(run, inputs)
+        batch = losses.TraceBatch(inputs, drawn.labels, drawn.mask)
+        return Outcome(loss(forward, batch, loss_key), state, {})
 
     def calibrate(self, training: base.TrainingSet, variables: Variables) -> Variables:
         """Shift the predictions to the labels' mean, over training windows."""
@@ -207,17 +216,20 @@ class Valence(base.Task[ValenceConfig]):
         features = self._features(training, variables)
         predict = jax.jit(functools.partial(self.model.apply, method="windows"))
         spread = np.linspace(0, len(examples.centres) - 1, _CALIBRATION_WINDOWS).round().astype(int)
-        total, count = 0.0, 0
+        passes = []
         for chosen in spread.reshape(-1, 64):
             batch = examples.batch(chosen, features)
-            errors = batch.labels - np.asarray(predict(variables, batch.inputs, batch.present))
-            total, count = (
-                total + errors.sum(axis=0, where=batch.mask),
-                count + batch.mask.sum(axis=0),
+            passes.append(
+                (predict(variables, batch.inputs, batch.present), batch.labels, batch.mask)
+            )
+        predictions, labels, coded = (np.concatenate(part) for part in zip(*passes, strict=True))
+        if not np.ptp(features(examples.centres[spread]), axis=0).any():
+            raise InputError(
+                "training collapsed: every face looks alike to the model. Lower the learning rate"
             )
         self._cached_features = None
-        shift = np.asarray(total / np.maximum(count, 1), np.float32)
-        return {**variables, "calibration": {"shift": shift}}
+        shift = np.sum(labels - predictions, axis=0, where=coded) / np.maximum(coded.sum(axis=0), 1)
+        return {**variables, "calibration": {"shift": shift.astype(np.float32)}}
 
     def _columns(
         self, variables: Variables, statistics: base.Statistics

@@ -1,0 +1,89 @@
+"""Event coding: an action unit's onset, apex and offset, and the keyframes that they imply.
+
+An event travels as one label for each of its moments, with their ``role`` and a shared ``event``.
+"""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from affectjax.labels import cells, table
+from affectjax.labels.locate import TRACK, Complain
+from affectjax.labels.sheet import Sheet
+
+ROLES = ("onset", "apex", "apex_end", "offset")
+
+
+def _action_unit(text: str) -> str:
+    if not (au := cells.action_unit(text) or cells.action_unit(f"AU{text}")):
+        raise ValueError(f"{text!r} is not one action unit, such as 12 or AU12")
+    return au
+
+
+def event_intensity(text: str) -> float:
+    if not 0 < (value := cells.intensity(text)) <= 5:
+        raise ValueError(f"an event's intensity is above 0 and up to 5, or A to E, not {text!r}")
+    return value
+
+
+def read_events(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
+    """From the columns au, onset, apex, offset and intensity; ``apex_end`` closes a held apex."""
+    sheet.require("intensity")
+    for held in ("apex_end", "apex_end_time"):
+        if held in sheet and (apex := held.replace("_end", "")) in sheet:
+            sheet.cells[held] = sheet.cells[held].mask(
+                sheet.cells[held].map(cells.is_empty), sheet.cells[apex]
+            )
+    output, value = sheet.parse("au", _action_unit), sheet.parse("intensity", event_intensity)
+    rows = rows.assign(output=output, value=value.astype(float), event=rows["row"])
+    roles = [r for r in ROLES if r != "apex_end" or r in sheet or f"{r}_time" in sheet]
+    moments = [
+        table.read_moments(sheet, role, [f"{role}_time"]).assign(role=role) for role in roles
+    ]
+    for earlier, later in itertools.pairwise(moments):
+        for row in rows.index[(later[["frame", "time"]] < earlier[["frame", "time"]]).any(axis=1)]:
+            sheet.complain(row, f"{later['role'][row]} is before {earlier['role'][row]}")
+    return pd.concat([rows.join(moment) for moment in moments], ignore_index=True)
+
+
+def _keyframes(
+    moments: pd.DataFrame, frames: int, fully_coded: bool, complain: Complain
+) -> pd.DataFrame:
+    """``frame``, ``value``, ``row`` and ``ends_event`` for one AU on one face, which may have none."""
+    events = moments.groupby("event").agg(
+        onset=("frame", "min"), offset=("frame", "max"), row=("row", "min")
+    )
+    events = events.sort_values("onset")
+    for row in events["row"][events["onset"] <= events["offset"].cummax().shift()]:
+        complain(row, "this event overlaps an earlier one of the same AU")
+    apexes = moments.loc[moments["role"].str.startswith("apex"), ["frame", "value", "row"]]
+    before = pd.DataFrame({"frame": events["onset"] - 1, "row": events["row"]})
+    after = pd.DataFrame({"frame": events["offset"] + 1, "row": events["row"]})
+    # What lies between two events is unknown, unless the coder says that nothing was skipped.
+    after["ends_event"] = ~after["frame"].isin(before["frame"]) & (not fully_coded)
+    zeros = [after, before]
+    if fully_coded:
+        outside = np.ones(frames + 1, bool)
+        for onset, offset in events[["onset", "offset"]].to_numpy():
+            outside[onset : offset + 1] = False
+        zeros.append(pd.DataFrame({"frame": np.flatnonzero(outside)}))
+    rest = pd.concat(zeros).drop_duplicates("frame").assign(value=0.0)
+    return pd.concat([apexes, rest[rest["frame"].between(1, frames)]])
+
+
+def to_keyframes(
+    moments: pd.DataFrame, faces: pd.DataFrame, fully_coded: bool, complain: Complain
+) -> pd.DataFrame:
+    """The intensity at each apex, and 0 just outside each event; if ``fully_coded``, all around."""
+    clocks = faces.drop_duplicates(["video", "frame"]).groupby("video")["timestamp"]
+    parts = []
+    for (video, _), own in moments.groupby(TRACK):
+        clock, first = clocks.get_group(video).to_numpy(), own.iloc[0]
+        shared = first[["name", "subject", "split", *TRACK]].to_dict()
+        for au in (moments if fully_coded else own)["output"].unique():
+            labels = _keyframes(own[own["output"] == au], len(clock), fully_coded, complain)
+            labels = labels.fillna({"row": first["row"]}).astype({"row": int, "frame": int})
+            parts.append(labels.assign(**shared, output=au, time=clock[labels["frame"] - 1]))
+    keyframes = pd.concat(parts, ignore_index=True)
+    return keyframes.assign(ends_event=keyframes["ends_event"].eq(True))
