@@ -114,7 +114,7 @@ def read_preset(preset: storage.Location, _within: tuple[Path, ...] = ()) -> dic
     if path.resolve() in _within:
         raise InputError(f"{path} extends itself")
     try:
-        values = tomllib.loads(storage.read_text(path))
+        values = tomllib.loads("\n".join(storage.read_text(path).replace("\xa0", " ").splitlines()))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error
     parent = values.pop("extends", None)

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import filelock
+import ftfy
 from etils import epath
 
 from affectjax.errors import InputError
@@ -22,7 +22,6 @@ Location = str | os.PathLike[str]
 MANIFEST = "manifest.json"
 _LOCK = ".lock"
 _PARTIAL = ".partial"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BUCKET_SCHEMES = ("gs", "s3", "az")
 
 
@@ -69,11 +68,8 @@ def write_bytes(path: Location, content: bytes) -> None:
 
 
 def read_text(path: Path) -> str:
-    """A file that a person saved, in whichever of the usual encodings."""
-    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if text is None:
-        raise InputError(f"{path} is not text; save it as UTF-8")
-    return str(text)
+    """A file that a person saved: UTF-8, UTF-16 with its mark, or a Western code page."""
+    return ftfy.guess_bytes(path.read_bytes())[0].removeprefix("\ufeff")
 
 
 def _without_nan(value: Any) -> Any:

@@ -22,8 +22,9 @@ def small(**changes):
 
 
 @pytest.mark.usefixtures("strict_broadcasting")
-def test_the_kernel_matches_jraphs_gat():
-    (graph,) = random_clips([3])
+@pytest.mark.parametrize("frames", [3, 11], ids=["whole", "in chunks"])
+def test_the_kernel_matches_jraphs_gat(frames):
+    (graph,) = random_clips([frames])
     graph = jax.device_put(graph._replace(nodes=graph.nodes["location"]))
     rng = np.random.default_rng(0)
     weights = kernels.GraphAttentionWeights(

@@ -65,6 +65,7 @@ SAVED_AS = {
     "r's missing value": CLEAN.replace(",,", ",NA,"),
     "windows paths": CLEAN.replace("clips/", ".\\Clips\\").replace("b.mp4", "D:\\study\\B.MP4"),
     "decomposed accent": CLEAN.replace("é", "e\N{COMBINING ACUTE ACCENT}"),
+    "full-width digits": CLEAN.replace(",12,", ",１２,"),  # noqa: RUF001
     "float frames": CLEAN.replace(",12,", ",12.0,"),
     "any order": "\n".join([CLEAN.splitlines()[0], *CLEAN.splitlines()[:0:-1]]),
     "repeated header": CLEAN.replace("b.mp4", CLEAN.splitlines()[0] + "\nb.mp4"),
@@ -149,6 +150,21 @@ def test_a_subject_in_two_splits(read):
 def test_a_bad_table(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def test_among_decimal_commas_a_point_groups_thousands(read):
+    assert read("video;subject;frame;AU12\nb.mp4;s;1.250;2,5") == [
+        ("b.mp4", "s", 1250, "AU12", 2.5)
+    ]
+    with pytest.raises(InputError, match=r"could be 1250 or 1\.25"):
+        read("video;subject;time;AU12\nb.mp4;s;1.250;2,5")
+
+
+def test_a_short_utf8_table_is_never_taken_for_another_encoding(tmp_path):
+    (tmp_path / "b.mp4").touch()
+    text = "video,subject,time,valence\nb.mp4,s1,0.04,\N{MINUS SIGN}0.25\nb.mp4,s1,1.25,\N{MINUS SIGN}1"
+    (tmp_path / "labels.csv").write_text(text, "utf-8")
+    assert read_labels("valence", tmp_path / "labels.csv").rows["value"].tolist() == [-0.25, -1]
 
 
 def test_a_file_that_is_no_spreadsheet(tmp_path):

@@ -6,6 +6,8 @@ import jax
 import jraph
 from jaxtyping import Array, Float, Int
 
+from affectjax.kernels.aggregation import weighted_sum
+
 
 class GraphAttentionWeights(NamedTuple):
     projection: Float[Array, "inputs features"]
@@ -32,5 +34,4 @@ def graph_attention(
     scores = (projected @ weights.sender)[senders] + (projected @ weights.receiver)[receivers]
     logits = jax.nn.leaky_relu(scores, negative_slope=0.2)
     attention: Any = jraph.segment_softmax(logits, receivers, count, indices_are_sorted=True)
-    messages = attention[:, None] * projected[senders]
-    return jraph.segment_sum(messages, receivers, count, indices_are_sorted=True), attention
+    return weighted_sum(projected, attention, senders, receivers), attention

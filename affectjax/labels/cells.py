@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 from affectjax.errors import unknown
 
@@ -16,11 +17,21 @@ _SPLITS = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
+# Groups of three digits, where the mark between them cannot be the decimal one.
+_GROUPED = re.compile(
+    r"[+-]?[1-9][0-9]{0,2}(?P<mark>[ '’]|[.,](?=[0-9]{3}[.,]))[0-9]{3}"  # noqa: RUF001
+    r"((?P=mark)[0-9]{3})*((?!(?P=mark))[.,][0-9]+)?"
+)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
+def keyword(text: str) -> str:
+    """Text whose case, width of characters and final full stop mean nothing."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
 def is_empty(text: str) -> bool:
-    return text.casefold() in _EMPTY
+    return keyword(text) in _EMPTY
 
 
 def name(text: str) -> str:
@@ -30,35 +41,48 @@ def name(text: str) -> str:
     return " ".join(text.split())
 
 
+def class_name(text: str) -> str:
+    if not text or keyword(text) in _EMPTY - {"none"}:
+        raise ValueError("is empty")
+    return name(keyword(text))
+
+
 def split(text: str) -> str:
-    if text and text.casefold() not in _SPLITS:
+    if text and keyword(text) not in _SPLITS:
         raise ValueError(unknown("split", text, set(_SPLITS.values())))
-    return _SPLITS.get(text.casefold(), "")
+    return _SPLITS.get(keyword(text), "")
 
 
 def number(text: str, decimal_comma: bool = False) -> float:
     """
-    >>> number("2,5"), number("1,250", decimal_comma=True)
-    (2.5, 1.25)
+    >>> number("2,5"), number("1,250", decimal_comma=True), number("1.234,5"), number("1 234")
+    (2.5, 1.25, 1234.5, 1234.0)
     """
-    if _MAYBE_THOUSANDS.fullmatch(text) and "," in text and not decimal_comma:
-        readings = f"{text.replace(',', '')} or {text.replace(',', '.')}"
+    if _MAYBE_THOUSANDS.fullmatch(text) and ("," in text) != decimal_comma:
+        readings = f"{re.sub('[.,]', '', text)} or {float(text.replace(',', '.')):g}"
         raise ValueError(f"{text!r} could be {readings}; write the one that you mean")
-    plain = text.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    plain = keyword(text).replace("\N{MINUS SIGN}", "-")
+    if grouped := _GROUPED.fullmatch(plain):
+        plain = plain.replace(grouped["mark"], "")
+    plain = plain.replace(",", ".")
     if not _NUMBER.fullmatch(plain) or not math.isfinite(float(plain)):
         raise ValueError(f"{text!r} is not a number" if text else "is empty")
     return float(plain)
 
 
-def whole_number(text: str, lowest: int) -> int:
+def whole_number(text: str, lowest: int, decimal_comma: bool = False) -> int:
     """
     >>> whole_number("12.0", 1), whole_number("1,234", 1), whole_number("12 345", 1)
     (12, 1234, 12345)
     """
-    if _MAYBE_THOUSANDS.fullmatch(text) and text.endswith("000"):
-        raise ValueError(f"{text!r} could be {text[:-4]} or {text[:-4]}000; write only digits")
-    grouped = re.fullmatch(r"[1-9][0-9]{0,2}([,'’\s][0-9]{3})+", text)  # noqa: RUF001
-    value = number(re.sub(r"\D", "", text) if grouped else text)
+    if _MAYBE_THOUSANDS.fullmatch(text):
+        digits = re.sub("[.,]", "", text)
+        if ("." in text) != decimal_comma:
+            raise ValueError(
+                f"{text!r} could be {int(digits) / 1000:g} or {digits}; write only digits"
+            )
+        text = digits
+    value = number(text)
     if not value.is_integer() or not lowest <= value < 2**31:
         raise ValueError(f"{text!r} is not a whole number counted from {lowest}")
     return int(value)
@@ -73,7 +97,7 @@ def seconds(text: str, decimal_comma: bool = False) -> float:
         raise ValueError(f"{text!r} could be minutes or hours; write seconds, or 00:01:02.5")
     if clock := re.fullmatch(r"(?:([0-9]+):)?([0-9]+):([0-5]?[0-9](?:[.,][0-9]+)?)", text):
         hours, minutes, rest = clock.groups("0")
-        return 3600 * int(hours) + 60 * int(minutes) + number(rest, decimal_comma=True)
+        return 3600 * int(hours) + 60 * int(minutes) + float(rest.replace(",", "."))
     if (value := number(text.removesuffix("s").strip(), decimal_comma)) < 0:
         raise ValueError(f"{text!r} is before the start")
     return value
@@ -83,14 +107,14 @@ def label(text: str, decimal_comma: bool = False) -> float:
     """A number; NaN if not coded; :data:`UNOBSERVABLE` for ``x``."""
     if text == "?":
         raise ValueError("'?' is still to code; give a value, x if it cannot be seen, or nothing")
-    if text.casefold() == "x":
+    if keyword(text) == "x":
         return UNOBSERVABLE
     return math.nan if is_empty(text) else number(text, decimal_comma)
 
 
 def intensity(text: str) -> float:
     """A :func:`label` from 0 to 5, or a FACS letter."""
-    value = _FACS_LETTERS.get(text.casefold()) or label(text, decimal_comma=True)
+    value = _FACS_LETTERS.get(keyword(text)) or label(text.replace(",", "."))
     if math.isfinite(value) and not 0 <= value <= 5:
         raise ValueError(f"{text!r} is not an intensity: those run from 0 to 5, or A to E")
     return value
@@ -102,5 +126,5 @@ def action_unit(text: str) -> str | None:
     >>> action_unit("au_6"), action_unit("AU12_r"), action_unit("audio")
     ('AU06', 'AU12', None)
     """
-    match = re.fullmatch(r"au[\s_.]*([0-9]{1,2})(?:_r|_intensity)?", text.casefold())
+    match = re.fullmatch(r"au[\s_.]*([0-9]{1,2})(?:_r|_intensity)?", keyword(text))
     return f"AU{int(match[1]):02d}" if match else None

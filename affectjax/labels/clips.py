@@ -35,7 +35,7 @@ def intervals_of(rows: pd.DataFrame) -> Intervals:
 def read_clips(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
     """One label per row. Its ``output`` is its class, in lower case, and its ``value`` 1."""
     sheet.require("label")
-    classes = sheet.parse("label", lambda text: cells.name(text).casefold())
+    classes = sheet.parse("label", cells.class_name)
     labels = rows.join(read_intervals(sheet)).assign(output=classes, value=1.0)
     apex = sheet.parse(
         "apex", lambda t: np.nan if cells.is_empty(t) or t == "/" else cells.whole_number(t, 1)

@@ -26,11 +26,12 @@ _HEADER_WITHIN = 50
 class Sheet:
     """A table's cells. Bad ones are collected as they are parsed, and reported together."""
 
-    def __init__(self, path: Path, cells: pd.DataFrame, decimal_comma: bool = False) -> None:
+    def __init__(self, path: Path, cells: pd.DataFrame, semicolons: bool = False) -> None:
         self.path = path
         self.cells = cells
-        self.decimal_comma = decimal_comma
-        """Whether a comma in a number is surely the decimal mark."""
+        pattern = r"[-+]?[0-9.]+,[0-9]+" if semicolons else r"[-+]?(0,[0-9]+|[0-9]+,[0-9]{1,2})"
+        self.decimal_comma = any(cells[name].str.fullmatch(pattern).any() for name in cells)
+        """Whether some cell shows that the comma is this table's decimal mark."""
         self._problems = RowProblems(path)
         self._used: set[str] = set()
 
@@ -89,7 +90,7 @@ def _cell_text(value: Any) -> str:
 
 
 def _readings(path: Path) -> Iterator[tuple[Iterable[list[Any]], bool]]:
-    """Each way to read the file (its sheets, or separators), and whether commas are decimal."""
+    """Each way to read the file (its sheets, or separators), and whether that is by semicolons."""
     if path.suffix.lower() in _SPREADSHEETS:
         book = python_calamine.CalamineWorkbook.from_path(path)
         for name in book.sheet_names:
@@ -107,7 +108,7 @@ def _readings(path: Path) -> Iterator[tuple[Iterable[list[Any]], bool]]:
 
 
 def _under_header(
-    path: Path, rows: Iterable[list[Any]], decimal_comma: bool, header_has: Collection[str]
+    path: Path, rows: Iterable[list[Any]], semicolons: bool, header_has: Collection[str]
 ) -> Sheet | None:
     numbered = ((n, [_cell_text(cell) for cell in row]) for n, row in enumerate(rows, start=1))
     for number, heading in numbered:
@@ -127,7 +128,7 @@ def _under_header(
         raise InputError(f"{path} has no rows under its header")
     padded = [(row + [""] * width)[:width] for row in body.values()]
     cells = pd.DataFrame(padded, index=list(body), columns=names[:width])
-    sheet = Sheet(path, cells.loc[:, cells.columns != ""], decimal_comma)
+    sheet = Sheet(path, cells.loc[:, cells.columns != ""], semicolons)
     for number, row in body.items():
         if any(row[width:]):
             sheet.complain(number, "has more cells than the header; is a comma unquoted?")

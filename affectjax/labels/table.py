@@ -105,7 +105,7 @@ def _optional(parser: Callable[[str], float], default: float) -> Callable[[str],
 
 
 def _frame_rate(text: str) -> float:
-    if (rate := cells.number(text, decimal_comma=True)) <= 0:
+    if (rate := cells.number(text.replace(",", "."))) <= 0:
         raise ValueError(f"{text!r} is not a frame rate")
     return rate
 
@@ -179,7 +179,9 @@ def read_seconds(sheet: Sheet, column: str) -> pd.Series:
 
 
 def read_frames(sheet: Sheet, column: str) -> pd.Series:
-    return sheet.parse(column, lambda text: cells.whole_number(text, 1)).astype(float)
+    return sheet.parse(
+        column, lambda text: cells.whole_number(text, 1, sheet.decimal_comma)
+    ).astype(float)
 
 
 def read_moments(

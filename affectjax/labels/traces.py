@@ -1,7 +1,6 @@
 """Continuous labels: points in time, joined by straight lines."""
 
 import functools
-import re
 
 import numpy as np
 import pandas as pd
@@ -21,12 +20,8 @@ def read_traces(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
     present = [name for name in DIMENSIONS if name in sheet]
     if not present:
         sheet.require(*DIMENSIONS)
-    values = {}
-    for name in present:
-        # On a scale that has a value such as 0,25, a comma is surely never for thousands.
-        proven = sheet.cells[name].str.match(re.compile(r"-?0,|.*,[0-9]{1,2}$")).any()
-        parser = functools.partial(cells.label, decimal_comma=sheet.decimal_comma or bool(proven))
-        values[name] = sheet.parse(name, parser)
+    parser = functools.partial(cells.label, decimal_comma=sheet.decimal_comma)
+    values = {name: sheet.parse(name, parser) for name in present}
     return table.long_form(sheet, rows, values)
 
 

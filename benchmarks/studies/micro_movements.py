@@ -97,6 +97,10 @@ def _scores(data: Dataset, out: Path, name: str, overrides: Mapping[str, Any]) -
     return scores
 
 
+def _curve_point(table: Mapping[str, Any], data: Dataset) -> dict[str, Any]:
+    return {name: np.mean(table[name]["test"]) for name in ON_SMALLER} | {"ridge": ridge_uf1(data)}
+
+
 def _plot(curve: dict[float, Any], file: Path) -> None:
     figure, (panel,) = figures.panels(1, 1, 3.6)
     table = pd.DataFrame(curve).T.sort_index()
@@ -116,10 +120,7 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     labels = _clips(data, folder / "clips", MAIN)
     main = _prepared(labels, folder / "data")
     table = {name: _scores(main, folder, name, overrides) for name in VARIANTS}
-    curve = {
-        2.0: {name: np.mean(table[name]["test"]) for name in ON_SMALLER}
-        | {"ridge": ridge_uf1(main)}
-    }
+    tables, curve = {"1 to 3": table}, {2.0: _curve_point(table, main)}
 
     rows = pd.read_csv(labels, dtype=str)
     training = rows["split"] != "test"
@@ -134,9 +135,9 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     for pixels in SMALLER:
         folder = out / f"micro-{pixels}px"
         small = _prepared(_clips(data, folder / "clips", (pixels, pixels)), folder / "data")
-        curve[pixels] = {
-            name: np.mean(_scores(small, folder, name, overrides)["test"]) for name in ON_SMALLER
-        }
-        curve[pixels]["ridge"] = ridge_uf1(small)
+        # The variants differ only where the task is hard, so the hardest has them all.
+        names = VARIANTS if pixels == min(SMALLER) else ON_SMALLER
+        tables[str(pixels)] = {name: _scores(small, folder, name, overrides) for name in names}
+        curve[pixels] = _curve_point(tables[str(pixels)], small)
     _plot(curve, out / "micro-movement.png")
-    return {"uf1": table, "test_uf1_by_pixels": curve}
+    return {"uf1_by_pixels": tables, "curve": curve}
