@@ -34,7 +34,7 @@ class _AboveProgressBars(logging.Handler):
 def main() -> None:
     """Measure faces in video. The usual order is prepare, train, evaluate, predict."""
     log = logging.getLogger("affectjax")
-    log.handlers = [_AboveProgressBars()]
+    log.handlers, log.propagate = [_AboveProgressBars()], False
     log.setLevel(logging.INFO)
     # Only as a program do we choose JAX's settings; as a library we leave them to the caller.
     compiled = platformdirs.user_cache_path("affectjax") / "compiled"

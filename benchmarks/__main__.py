@@ -6,10 +6,11 @@ import click
 import pandas as pd
 
 from affectjax import storage
-from benchmarks import cflf, gacnn, stan, timing
+from benchmarks import cflf, commands, gacnn, stan, timing
 
 BENCHMARKS = {
-    function.__name__: function for function in (cflf.cflf_step, stan.stan_step, gacnn.gat_step)
+    function.__name__: function
+    for function in (cflf.cflf_step, stan.stan_step, gacnn.gat_step, commands.predict)
 }
 
 
@@ -20,7 +21,7 @@ BENCHMARKS = {
 def main(names: tuple[str, ...], quick: bool, json: Path | None) -> None:
     """Time affectjax beside PyTorch, on the same device, with results checked to agree."""
     results = [
-        timing.run(comparison, rounds=2 if quick else 9)
+        timing.run(comparison, rounds=2 if quick else 7)
         for name in names
         for comparison in BENCHMARKS[name](quick)
     ]

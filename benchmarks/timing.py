@@ -19,9 +19,9 @@ Work = Callable[[], Any]
 class Comparison:
     name: str
     ours: Work
-    baseline_name: str
-    baseline: Work | None
-    """None where PyTorch is absent, or cannot use this device."""
+    baseline_name: str | None = None
+    baseline: Work | None = None
+    """None where there is no peer, or it is absent, or it cannot use this device."""
     tolerance: float = 1e-3
     dtype: str = "float32"
 

@@ -14,10 +14,7 @@ def test_sides_that_disagree_are_not_timed():
 
 
 def test_without_a_baseline_there_is_no_speedup():
-    assert (
-        timing.run(timing.Comparison("alone", lambda: 1.0, "none", None), rounds=1)["speedup"]
-        is None
-    )
+    assert timing.run(timing.Comparison("alone", lambda: 1.0), rounds=1)["speedup"] is None
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import torch
 from helpers import assert_gradients_match, random_like
 from scipy.special import expit, softmax
 
-from affectjax import kernels, losses, models
+from affectjax import kernels, losses, models, tasks
 from affectjax.tasks.au import segment_objective
 from benchmarks.baselines import cflf as reference
 from benchmarks.cflf import random_segments
@@ -134,8 +134,19 @@ def test_losses_give_hand_worked_values():
         "order": 0.1 * (0.25 + 0.5),
         "smoothness": 0.01 * (2 * 0.25**2 + 2 * 0.5**2) / 2,
     })  # fmt: skip
+    assert losses.cflf(forward, batch, KEY, ends=0.5)["ends"] == 1.0
     assert losses.keyframes(forward, batch, KEY) == {"labels": 2.0}
     assert losses.supervised(forward, batch, KEY) == {"labels": 1.0}
+
+
+def test_only_the_anchored_loss_prefers_the_truth_to_noise_that_attention_picks_over():
+    batch = random_segments(1, 3, aus=1)._replace(labels=jnp.array([[0.0, 0.0, 5.0]]))
+    noise = fixed_forward([0.0, 5.0, 0.0], [0.0, 1.0, 0.0], [1.0, 0.0, 0.0])
+    nearly = fixed_forward([0.5, 2.5, 4.5], [0.0, 0.0, 1.0], [1.0, 0.0, 0.0])
+    for preset, winner in (("au-paper", noise), ("au", nearly)):
+        options = tasks.load_config(preset, {}).loss.model_extra
+        totals = {f: sum(losses.cflf(f, batch, KEY, **options).values()) for f in (noise, nearly)}
+        assert min(totals, key=totals.get) is winner
 
 
 def test_flat_attention_is_not_pushed_apart():

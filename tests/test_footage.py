@@ -1,4 +1,4 @@
-"""Footage as people record it, through ``predict``; and the faults that other tools are known for."""
+"""Footage as people record it, through ``predict``; and faults known from other tools."""
 
 import cv2
 import numpy as np

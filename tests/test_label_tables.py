@@ -162,8 +162,8 @@ def test_among_decimal_commas_a_point_groups_thousands(read):
 
 def test_a_short_utf8_table_is_never_taken_for_another_encoding(tmp_path):
     (tmp_path / "b.mp4").touch()
-    text = "video,subject,time,valence\nb.mp4,s1,0.04,\N{MINUS SIGN}0.25\nb.mp4,s1,1.25,\N{MINUS SIGN}1"
-    (tmp_path / "labels.csv").write_text(text, "utf-8")
+    text = "video,subject,time,valence\nb.mp4,s1,0.04,-0.25\nb.mp4,s1,1.25,-1"
+    (tmp_path / "labels.csv").write_text(text.replace("-", "\N{MINUS SIGN}"), "utf-8")
     assert read_labels("valence", tmp_path / "labels.csv").rows["value"].tolist() == [-0.25, -1]
 
 

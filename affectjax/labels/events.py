@@ -50,7 +50,7 @@ def read_events(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
 def _keyframes(
     moments: pd.DataFrame, frames: int, fully_coded: bool, complain: Complain
 ) -> pd.DataFrame:
-    """``frame``, ``value``, ``row`` and ``ends_event`` for one AU on one face, which may have none."""
+    """``frame``, ``value``, ``row`` and ``ends_event``, from one AU's events on one face."""
     events = moments.groupby("event").agg(
         onset=("frame", "min"), offset=("frame", "max"), row=("row", "min")
     )
@@ -80,7 +80,7 @@ def to_keyframes(
     parts = []
     for (video, _), own in moments.groupby(TRACK):
         clock, first = clocks.get_group(video).to_numpy(), own.iloc[0]
-        shared = first[["name", "subject", "split", *TRACK]].to_dict()
+        shared = {column: first[column] for column in ("name", "subject", "split", *TRACK)}
         for au in (moments if fully_coded else own)["output"].unique():
             labels = _keyframes(own[own["output"] == au], len(clock), fully_coded, complain)
             labels = labels.fillna({"row": first["row"]}).astype({"row": int, "frame": int})

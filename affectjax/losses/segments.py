@@ -33,12 +33,18 @@ def cflf(
     *,
     order: float = 0.1,
     smoothness: float = 0.01,
+    ends: float = 0.0,
 ) -> Terms:
-    """The paper's loss: L0 + 0.1 L1 + 0.01 L2, from the labels of the two ends alone."""
+    """The paper's loss: L0 + 0.1 L1 + 0.01 L2, from the labels of the two ends alone.
+
+    It can be met by predicting noise, with attention on whichever frame came out highest or
+    lowest. ``ends`` rules that out: it adds that much of the :func:`keyframes` loss.
+    """
     predictions, _, peak, valley, _ = forward(batch.images)
     peak_error = fused_label_error(predictions, peak, batch.labels[:, -1])
     valley_error = fused_label_error(predictions, valley, batch.labels[:, 0])
-    return {
+    anchor = {"ends": ends * keyframes(forward, batch, key)["labels"]} if ends else {}
+    return anchor | {
         "labels": jnp.mean(peak_error + valley_error),
         "order": order * jnp.mean(ordering_penalty(peak) + ordering_penalty(-valley)),
         "smoothness": smoothness * jnp.mean(roughness(peak) + roughness(valley)),

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from affectjax import storage
+from affectjax import devices, storage
 from affectjax.errors import InputError
 from affectjax.inference.model import Model, load
 from affectjax.labels import cells
@@ -84,6 +84,7 @@ def evaluate(
             raise InputError(
                 f"{file} holds other scores ({changed[0]}); replace it with --overwrite"
             )
+    log.info(f"Scoring {len(subjects)} subjects, on {devices.describe()}")
     numbers = model.task.records_to_score(data, subjects)
     pairs = pair_up(model, data, subjects, predict_records(model.predictor(), data, numbers))
     in_sample = not _seen(model, data).isdisjoint(subjects)

@@ -11,6 +11,7 @@ from scipy.stats import mannwhitneyu
 
 import affectjax
 from affectjax import metrics
+from affectjax.runs import Run
 from affectjax.training.scoring import bootstrap
 from benchmarks.studies import london
 
@@ -50,7 +51,9 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     )
     wins = mannwhitneyu(photos["smiling"], photos["neutral"]).statistic
     videos = affectjax.predict(data / "video", folds / "fold-0").groupby("video")
+    last = Run.open(folds / "fold-0").metrics()[-1]
     return {
+        **{name: last[name] for name in ("attention_entropy", "attention_on_ends")},
         "frames": len(pairs),
         "frames_missed": len(truth) - len(pairs),
         "keyframe_share": truth["keyframe"].mean(),

@@ -10,7 +10,7 @@ from data_prep.datasets.common import Reading, images_by_number, read_intensitie
 
 
 def read(root: Path, *, frame_offset: int = 0, fps: float = 25.0) -> Labels:
-    """Label n belongs to the image named n + ``frame_offset``. FERA's development set is ``test``."""
+    """Label n is for the image named n + ``frame_offset``. The development set is ``test``."""
     reading = Reading(root)
     files = reading.find(
         r"([FM][0-9]{3})_(T[0-9])_AU([0-9]+)\.csv", "file such as F001_T1_AU06.csv"

@@ -14,7 +14,7 @@ from data_prep.datasets.common import Reading, images_by_number
 
 
 def read_coding(file: Path) -> pd.DataFrame:
-    """``subject`` as a number, ``clip``, ``onset``, ``offset`` and ``emotion``, by the sheet's row."""
+    """``subject`` as a number, ``clip``, ``onset``, ``offset`` and ``emotion``, by row."""
     sheet = read_sheet(file, header_has=["subject", "filename"], first=True)
     sheet.cells.columns = [name.replace("_", "") for name in sheet.cells.columns]
     sheet.require("onsetframe", "offsetframe", "estimatedemotion")
@@ -27,7 +27,7 @@ def read_coding(file: Path) -> pd.DataFrame:
         "clip": sheet.parse("filename", lambda text: cells.name(text).lower()),
         "onset": sheet.parse("onsetframe", number),
         "offset": sheet.parse("offsetframe", number),
-        "emotion": sheet.parse("estimatedemotion", lambda text: text.lower().replace("others", "other")),
+        "emotion": sheet.parse("estimatedemotion", lambda t: t.lower().replace("others", "other")),
     })  # fmt: skip
     sheet.check()
     return coding
@@ -47,7 +47,7 @@ def add_clips(
     subject_format: str,
     fps: float,
 ) -> None:
-    """Add each clip whose emotion has one of the class ``names``. Its footage is onset to offset."""
+    """Add each clip whose emotion is in ``names``. Its footage runs from onset to offset."""
     missing, clamped = [], []
     for row, (subject, clip, onset, offset, emotion) in coding.iterrows():
         if emotion not in names:

@@ -1,4 +1,4 @@
-"""RECOLA (Ringeval et al., 2013): six raters' traces, or the gold standard of the AVEC challenges."""
+"""RECOLA (Ringeval et al., 2013): six raters' traces, or AVEC's gold standard."""
 
 import re
 from pathlib import Path
@@ -28,7 +28,7 @@ def _mean_of_raters(file: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def read(root: Path) -> Labels:
-    """Prefers the gold standard, whose ``dev`` recordings are ``test``. The original has no split."""
+    """Prefers the gold standard, whose ``dev`` is ``test``. The raters' files have no split."""
     reading = Reading(root)
     gold = reading.find(r"[^/]*gold_standard/(valence|arousal)/((?:train|dev)_[0-9]+)\.arff")
     files = gold or reading.find(
