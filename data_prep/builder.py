@@ -1,6 +1,5 @@
 """Build a prepared folder from checked labels."""
 
-import contextlib
 import dataclasses
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +8,7 @@ import pandas as pd
 from etils import epath
 
 from affectjax import parallel, storage
-from affectjax.errors import InputError, RowProblems, list_problems
+from affectjax.errors import InputError, list_problems
 from affectjax.labels.locate import NO_RECORD, TRACK, USABLE, locate
 from affectjax.labels.table import Labels
 from affectjax.progress import log
@@ -17,6 +16,7 @@ from affectjax.records import Dataset, dataset, writer
 from affectjax.records.schema import Schema
 from affectjax.report import stills
 from affectjax.tasks.base import PLACE, Coding, Preprocessing, Task
+from affectjax.vision.footage import Footage
 from data_prep import extraction
 
 _UNFINISHED = ".unfinished"
@@ -32,19 +32,15 @@ def build(
     coding: Coding,
     overwrite: bool,
 ) -> Dataset:
-    hashed = parallel.map_ahead(lambda one: one.fingerprint(), labels.footage.values(), 4, ahead=8)
+    """Prepare ``folder``, unless it is already prepared from the same contents."""
+    hashed = parallel.map_ahead(Footage.fingerprint, labels.footage.values(), workers=4, ahead=8)
     videos = dict(zip(labels.footage, hashed, strict=True))
     rows = labels.rows.assign(video=labels.rows["name"].map(videos))
-    jobs = [
-        extraction.Job(
-            labels.footage[own["name"].iloc[0]],
-            str(video),
-            preprocessing,
-            task.intervals(own),
-            labels.one_face,
-        )
-        for video, own in rows.groupby("video")
-    ]
+    labels = dataclasses.replace(labels, rows=rows)
+    jobs = []
+    for video, own in rows.groupby("video"):
+        footage, intervals = labels.footage[own["name"].iloc[0]], task.intervals(own)
+        jobs.append(extraction.Job(footage, str(video), preprocessing, intervals, labels.one_face))
     recipe = {
         "task": task.name,
         "settings": preprocessing.model_dump(mode="json"),
@@ -52,41 +48,32 @@ def build(
         "footage": storage.fingerprint(sorted(job.key for job in jobs)),
         "labels": _content_fingerprint(rows.drop(columns=["row", "name"])),
     }
+    work = folder / _UNFINISHED
     with storage.sole_writer(folder, marks=(storage.MANIFEST, _UNFINISHED)):
-        previous = _previous(folder, recipe, overwrite)
-        if previous and not overwrite:
+        data = _previous(folder, recipe, overwrite)
+        if data is None or overwrite:
+            work.mkdir(exist_ok=True)
+            known = {} if data is None else extraction.already_in(data)
+            extracted = extraction.extract_all(jobs, work, known)
+            tables, summary = _index(task, labels, extracted, coding, folder)
+            outputs = sorted(tables["labels"].query(USABLE)["output"].unique())
+            about = {
+                "recipe": recipe,
+                "outputs": outputs,
+                "folds": labels.folds,
+                "summary": summary,
+            }
+            writer.write_folder(
+                folder, work / "staged", Schema(preprocessing.fields()), tables, about
+            )
+            data = Dataset(folder)
+        else:
             log.info(f"{folder} is already prepared from these labels")
-            return previous
-        (work := folder / _UNFINISHED).mkdir(exist_ok=True)
-        known = extraction.already_in(previous) if previous else {}
-        faces, records = extraction.extract_all(jobs, work, known)
-        records = records.sort_values(PLACE, kind="stable", ignore_index=True)
-
-        problems = labels.problems()
-        storage.remove(folder / _WHO_IS_WHO)
-        located = locate(dataclasses.replace(labels, rows=rows), faces, problems.add)
-        if problems:
-            problems.check(_draw_who_is_who(folder / _WHO_IS_WHO, labels, videos, faces))
-        cut_off = len(rows) - len(located)
-        located = task.derive_labels(located, faces, coding, problems.add)
-        tables, lines = _index(task, located, records, coding, problems)
-        lines += [f"Labels cut off at the end of their video: {cut_off:,}"] * bool(cut_off)
-        description = {
-            "folds": labels.folds,
-            "recipe": recipe,
-            "outputs": sorted(tables["labels"].query(USABLE)["output"].unique()),
-            "summary": "\n".join(_summarise(tables, faces, lines, labels)),
-        }
-        schema = Schema(preprocessing.fields())
-        writer.write_folder(
-            folder, work / "staged", schema, {**tables, "faces": faces}, description
-        )
-        data = Dataset(folder)
-        storage.write_bytes(
-            folder / _CONTACT_SHEET, stills.labelled_strips(task.examples_to_show(data))
-        )
-        storage.remove(work)
-    log.info(f"Check {folder / _CONTACT_SHEET}: it shows labels on their frames")
+        if work.exists():
+            sheet = stills.labelled_strips(task.examples_to_show(data))
+            storage.write_bytes(folder / _CONTACT_SHEET, sheet)
+            storage.remove(work)
+            log.info(f"Check {folder / _CONTACT_SHEET}: it shows labels on their frames")
     return data
 
 
@@ -106,36 +93,48 @@ def _previous(folder: epath.Path, recipe: Mapping[str, Any], overwrite: bool) ->
         raise InputError(
             f"{folder} was prepared with other {' and '.join(changed)}; replace it with --overwrite"
         )
-    with contextlib.suppress(InputError) if overwrite else contextlib.nullcontext():
-        previous = Dataset(folder)
-        if overwrite:
-            previous.verify()  # Damaged data is made again from the videos.
-        return previous
-    return None
+    if not overwrite:
+        return Dataset(folder)
+    try:
+        (previous := Dataset(folder)).verify()
+    except InputError:
+        return None  # Damaged data is made again from the videos.
+    return previous
 
 
 def _index(
     task: type[Task[Any]],
-    labels: pd.DataFrame,
-    records: pd.DataFrame,
+    given: Labels,
+    extracted: extraction.Extraction,
     coding: Coding,
-    problems: RowProblems,
-) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    folder: epath.Path,
+) -> tuple[dict[str, pd.DataFrame], str]:
+    """Tie the labels to the records. Returns the index's tables, and the summary."""
+    faces, problems = extracted.faces, given.problems()
+    records = extracted.records.sort_values(PLACE, kind="stable", ignore_index=True)
+    storage.remove(folder / _WHO_IS_WHO)
+    located = locate(given, faces, problems.add)
+    if problems:
+        problems.check(_draw_who_is_who(folder / _WHO_IS_WHO, given, faces))
+
     numbered = records[PLACE].assign(record=records.index).drop_duplicates(PLACE)
-    labels = labels.merge(numbered, "left", PLACE).fillna({"record": NO_RECORD})
-    labels = labels.astype({"record": int})
+    labels = task.derive_labels(located, faces, coding, problems.add).merge(numbered, "left", PLACE)
+    labels = labels.fillna({"record": NO_RECORD}).astype({"record": int})
     if labels.query(USABLE).empty:
-        raise InputError(f"{problems.where}: there is no face in any coded frame")
+        raise InputError(f"{given.source}: there is no face in any coded frame")
     records = records.merge(labels[[*TRACK, "subject"]].drop_duplicates(), "left", TRACK)
-    tables, lines = task.index(labels, records, coding, problems.add)
+    own_tables, lines = task.index(labels, records, coding, problems.add)
     problems.check()
-    return {"records": records, **tables}, lines
+    if cut_off := len(given.rows) - len(located):
+        lines.append(f"Labels cut off at the end of their video: {cut_off:,}")
+    tables = {"records": records, "faces": faces, **own_tables}
+    return tables, "\n".join(_summarise(tables, lines, given))
 
 
 def _summarise(
-    tables: Mapping[str, pd.DataFrame], faces: pd.DataFrame, task_lines: list[str], given: Labels
+    tables: Mapping[str, pd.DataFrame], task_lines: list[str], given: Labels
 ) -> list[str]:
-    labels = tables["labels"]
+    labels, faces = tables["labels"], tables["faces"]
     people = labels.query(USABLE).drop_duplicates("subject")
     splits = ", ".join(
         f"{n} {split}" for split, n in people["split"].value_counts().items() if split
@@ -160,13 +159,11 @@ def _summarise(
     return lines
 
 
-def _draw_who_is_who(
-    folder: epath.Path, labels: Labels, videos: Mapping[str, str], faces: pd.DataFrame
-) -> str:
+def _draw_who_is_who(folder: epath.Path, labels: Labels, faces: pd.DataFrame) -> str:
     """Draw the ids in each video that has several. Returns a line that says so, if any has."""
     firsts = faces[faces["face_id"] >= 0].drop_duplicates(TRACK).groupby("video")
     crowded = {video: rows for video, rows in firsts if len(rows) > 1}
-    for name, video in videos.items():
+    for name, video in labels.rows[["name", "video"]].drop_duplicates().to_numpy():
         if video in crowded:
             picture = stills.who_is_who(labels.footage[name].frames(), crowded[video])
             storage.write_bytes(folder / f"{name.replace('/', '_')}.jpg", picture)

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from affectjax.cli import main
-from affectjax.training import loop
+from affectjax.training.journal import Journal
 from data_prep.synthetic import curves, expressions
 
 FRAMES = 40
@@ -43,7 +43,7 @@ def command(*arguments):
 @contextlib.contextmanager
 def interrupted_at(stage, step):
     """Expect training to stop there, as if by Ctrl-C."""
-    add = loop._Journal.add
+    add = Journal.add
 
     def interrupt(self, now, scalars):
         if (self._stage, now) == (stage, step):
@@ -51,7 +51,7 @@ def interrupted_at(stage, step):
         add(self, now, scalars)
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(loop._Journal, "add", interrupt)
+        patch.setattr(Journal, "add", interrupt)
         yield
 
 

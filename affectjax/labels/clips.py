@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from affectjax.errors import InputError
-from affectjax.labels import cells, table
+from affectjax.labels import cells, paths, table
 from affectjax.labels.sheet import Sheet, read_sheet
 
 Intervals = tuple[tuple[int, int], ...]
@@ -51,7 +51,7 @@ def read_events(path: Path, inputs: Mapping[str, Path]) -> dict[str, Intervals]:
     sheet = read_sheet(path, header_has=["onset", "offset"])
     rows, names = read_intervals(sheet), {file.resolve(): name for name, file in inputs.items()}
     if "video" in sheet:
-        files = sheet.parse("video", lambda text: table.find_file(text, path.parent).resolve())
+        files = sheet.parse("video", lambda text: paths.find_file(text, path.parent).resolve())
         rows["name"] = files.map(names)
     elif len(inputs) == 1:
         rows["name"] = next(iter(inputs))

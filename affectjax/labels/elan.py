@@ -13,6 +13,7 @@ import pympi
 
 from affectjax.errors import InputError, RowProblems, raise_problems
 from affectjax.labels import cells, events, table
+from affectjax.labels.paths import add_footage, find_file
 from affectjax.progress import log
 from affectjax.vision.footage import VIDEO_SUFFIXES
 
@@ -38,7 +39,7 @@ def _video(document: Any, folder: Path) -> tuple[Path, int]:
             for text in [*paths, Path(paths[-1]).name]:
                 for spelling in (text, urllib.parse.unquote(text)):
                     with contextlib.suppress(InputError):
-                        return table.find_file(spelling, folder), int(media.get("TIME_ORIGIN", 0))
+                        return find_file(spelling, folder), int(media.get("TIME_ORIGIN", 0))
             raise InputError(f"its video {paths[0]} does not exist")
     raise InputError("it links no video")
 
@@ -110,7 +111,7 @@ def read(source: Path, files: list[Path]) -> table.Labels:
         if not found:
             log.warning(f"{file} has no action-unit event, and is left out")
             continue
-        name = table.add_footage(footage, video, folder)
+        name = add_footage(footage, video, folder)
         for tier, columns, event, apexes in found:
             row = len(origins)
             origins.append(f"{file.name}, tier {tier} at {event[0] / 1000:g} s")

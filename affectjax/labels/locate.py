@@ -28,6 +28,12 @@ def frames_at(times: np.ndarray, timestamps: np.ndarray) -> np.ndarray:
     return np.searchsorted(timestamps, times + _ROUNDING, side="right") + (times > end + _ROUNDING)
 
 
+def complain_of_untimed(labels: pd.DataFrame, complain: Complain) -> None:
+    """Once for each folder of images among ``labels``, which need the times that it lacks."""
+    for row, name in labels.drop_duplicates("name")[["row", "name"]].to_numpy():
+        complain(row, f"{name} has no frame rate; give --fps, or an fps column")
+
+
 def _find_frames(
     labels: pd.DataFrame, timestamps: np.ndarray, given: Labels, complain: Complain
 ) -> pd.DataFrame:
@@ -35,7 +41,7 @@ def _find_frames(
     frames, times = labels["frame"].to_numpy(float, copy=True), labels["time"].to_numpy()
     timed = np.isnan(frames)
     if timed.any() and np.isnan(timestamps[0]):
-        complain(labels["row"].min(), f"{name} has no frame rate; give --fps, or an fps column")
+        complain_of_untimed(labels, complain)
         return labels[:0]
     frames[timed] = frames_at(times[timed], timestamps)
 

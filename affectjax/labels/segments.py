@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
 
-from affectjax.labels.locate import NO_RECORD, TRACK, Complain
+from affectjax.labels.locate import NO_RECORD, TRACK
 
 LONGEST_JOIN = 10.0
 """Seconds. Coded frames further apart may have an uncoded peak or valley between them."""
@@ -92,12 +92,10 @@ def cut_segments(labels: pd.DataFrame, records: pd.DataFrame, fully_coded: bool)
     return pd.concat([_cut(one, stretch, fully_coded) for _, one in series], ignore_index=True)
 
 
-def complain_of_untimed(labels: pd.DataFrame, complain: Complain) -> None:
-    """Whether to join two keyframes depends on the time between them, so it must be known."""
+def untimed_gaps(labels: pd.DataFrame) -> pd.DataFrame:
+    """The labels that cannot be joined to the one before without knowing the time between."""
     untimed = labels[labels["time"].isna()].sort_values("frame")
-    apart = untimed[untimed.groupby([*TRACK, "output"])["frame"].diff() > 1]
-    for row, name in apart.drop_duplicates("name")[["row", "name"]].to_numpy():
-        complain(row, f"{name} has no frame rate; give --fps, an fps column, or --fully-coded")
+    return untimed[untimed.groupby([*TRACK, "output"])["frame"].diff() > 1]
 
 
 def summarise(segments: pd.DataFrame, fully_coded: bool) -> list[str]:

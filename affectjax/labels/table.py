@@ -3,18 +3,18 @@
 import dataclasses
 import functools
 import math
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from affectjax import storage
-from affectjax.errors import InputError, RowProblems
+from affectjax.errors import RowProblems
 from affectjax.labels import cells
+from affectjax.labels.paths import add_footage, find_file
 from affectjax.labels.sheet import Sheet
 from affectjax.vision.footage import Footage
 
@@ -48,40 +48,6 @@ class Labels:
         return RowProblems(self.source, self.origins)
 
 
-def find_file(text: str, folder: Path) -> Path:
-    """The file that a cell names, which may have been typed on another system."""
-    if (path := folder / storage.local_path(cells.name(text) and text)).exists():
-        return path
-    typed = PureWindowsPath(text)
-    # Another machine's drive is gone, but the folders from the table's down may have moved with it.
-    starts = range(1, len(typed.parts)) if typed.drive else [0]
-    for start in starts:
-        found = [folder]
-        for part in typed.parts[start:]:
-            entries = [
-                entry for one in found if one.is_dir() for entry in (one / "..", *one.iterdir())
-            ]
-            found = [
-                entry
-                for entry in entries
-                if storage.fold_name(entry.name) == storage.fold_name(part)
-            ]
-        if len(found) == 1:
-            return found[0]
-    raise InputError(f"{text} does not exist (paths start from the table's folder, {folder})")
-
-
-def add_footage(footage: dict[str, Footage], path: Path, folder: Path) -> str:
-    """File it under its path from ``folder``; if it is elsewhere, its own folder and name."""
-    whole, folder = Path(os.path.abspath(path)), Path(os.path.abspath(folder))  # noqa: PTH100
-    inside = whole.is_relative_to(folder)
-    name = (whole.relative_to(folder) if inside else Path(whole.parent.name, whole.name)).as_posix()
-    while name in footage and not footage[name].path.samefile(path):
-        name += "'"
-    footage[name] = Footage.at(path)
-    return name
-
-
 def complain_of_conflicts(
     rows: pd.DataFrame,
     keys: list[str],
@@ -96,8 +62,8 @@ def complain_of_conflicts(
     distinct = rows.dropna(subset=keys).drop_duplicates([*keys, column])
     for _, group in distinct[distinct.duplicated(keys, keep=False)].groupby(keys):
         first, *others = group.itertuples()
-        for this in others:
-            complain(getattr(this, "row"), template.format(this=this, first=first))  # noqa: B009
+        for row, this in zip(group["row"].iloc[1:], others, strict=True):
+            complain(row, template.format(this=this, first=first))
 
 
 def _optional(parser: Callable[[str], float], default: float) -> Callable[[str], float]:

@@ -14,7 +14,7 @@ from pydantic import Field, PositiveInt
 from affectjax import losses, metrics
 from affectjax.config import Config, Section
 from affectjax.labels import events, intensities, segments, table
-from affectjax.labels.locate import TRACK, USABLE, Complain
+from affectjax.labels.locate import TRACK, USABLE, Complain, complain_of_untimed
 from affectjax.labels.sheet import Sheet
 from affectjax.losses.objective import Loss, Outcome, Variables, first_pass
 from affectjax.models import CFLF, PATCH_NAMES, Augmentation, cut_patches
@@ -124,7 +124,7 @@ class ActionUnits(base.Task[AUConfig]):
         labels["dense"] = dense.reindex(labels.index, fill_value=False).astype(bool)
         labels["dense"] &= "ends_event" not in labels  # Events leave their slopes uncoded.
         if not coding.fully_coded:
-            segments.complain_of_untimed(labels, complain)
+            complain_of_untimed(segments.untimed_gaps(labels), complain)
         cut = segments.cut_segments(labels, records, coding.fully_coded)
         return {"labels": labels, "segments": cut}, segments.summarise(cut, coding.fully_coded)
 

@@ -1,13 +1,10 @@
 """Run one stage: prefetch, step, log, validate, checkpoint and resume."""
 
 import contextlib
-import math
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
-import numpy as np
 import orbax.checkpoint as ocp
 from jaxtyping import PRNGKeyArray
 
@@ -19,14 +16,9 @@ from affectjax.progress import log, progress_bar
 from affectjax.runs import Run
 from affectjax.tasks.base import Stage
 from affectjax.training import step as stepping
+from affectjax.training.journal import Journal
 
 Validate = Callable[[Variables], dict[str, float]]
-
-_LOG_EVERY = 10
-
-
-class Diverged(InputError):
-    """The loss or the weights stopped being finite."""
 
 
 class StageRunner:
@@ -65,12 +57,12 @@ class StageRunner:
             if done := saved.latest_step() or 0:
                 state = _restore(saved, done, layout)
             if done < self._config.steps:
-                journal = _Journal(run, self.stage.name, done, self._config.steps)
+                journal = Journal(run, self.stage.name, done, self._config.steps)
                 for step, batch in self._feed(make_batches(), done):
                     state, scalars = self._step(state, frozen, batch, key)
                     journal.add(step, scalars)
                     if step % self._config.checkpoint_every == 0 or step == self._config.steps:
-                        journal.settle(step, state)
+                        journal.settle(step, state.variables)
                         scores = validate(whole(state)) if validate else {}
                         journal.publish(step, scores)
                         ranking = {"error": scores["error"] if scores else -step}
@@ -119,65 +111,3 @@ def _restore(saved: ocp.CheckpointManager, step: int | None, layout: Any) -> Any
             f"the checkpoint {saved.directory / str(step)} is damaged ({str(error)[:200]}); "
             "delete it to resume from the one before, or start again with --overwrite"
         ) from error
-
-
-class _Journal:
-    """A stage's lines in the run's log. It reads results a step late, so the device never waits."""
-
-    def __init__(self, run: Run, stage: str, done: int, steps: int) -> None:
-        self._run, self._stage, self._steps, self._saved = run, stage, steps, done
-        # Lines after the checkpoint belong to steps that are about to be taken again.
-        self._lines = [x for x in run.metrics() if x["stage"] != stage or x["step"] <= done]
-        self._pending: tuple[int, Any] | None = None
-        self._recent: list[dict[str, float]] = []
-        self._began = time.monotonic()
-        if done:
-            log.info(f"{stage}: resuming from step {done}")
-
-    def add(self, step: int, scalars: Any) -> None:
-        self._read_pending()
-        self._pending = step, scalars
-
-    def settle(self, step: int, state: stepping.TrainState) -> None:
-        """Make sure that ``state`` is fit to be saved."""
-        self._read_pending()
-        self._close_line(step)
-        if not _all_finite(jax.tree.leaves(state.variables)):
-            raise self._diverged(step, "the weights")
-
-    def publish(self, step: int, scores: dict[str, float]) -> None:
-        progress = f"{self._stage}: step {step}/{self._steps}, loss {self._lines[-1]['loss']:.3f}"
-        shown = "".join(f", validation {name} {value:.3f}" for name, value in scores.items())
-        log.info(f"{progress}{shown} ({time.monotonic() - self._began:.0f} s)")
-        self._lines[-1] |= {f"validation/{name}": value for name, value in scores.items()}
-        self._run.write_metrics(self._lines)
-        self._saved = step
-
-    def _read_pending(self) -> None:
-        if self._pending:
-            (step, scalars), self._pending = self._pending, None
-            self._recent.append({k: float(v) for k, v in jax.device_get(scalars).items()})
-            if not math.isfinite(self._recent[-1]["loss"]):
-                raise self._diverged(step, "the loss")
-            if step % _LOG_EVERY == 0:
-                self._close_line(step)
-
-    def _close_line(self, step: int) -> None:
-        if recent := self._recent:
-            means = {name: float(np.mean([one[name] for one in recent])) for name in recent[0]}
-            self._lines.append({"stage": self._stage, "step": step, **means})
-            self._recent = []
-
-    def _diverged(self, step: int, what: str) -> Diverged:
-        self._run.write_metrics(self._lines)
-        kept = (
-            f"The checkpoint of step {self._saved} is kept" if self._saved else "Nothing was saved"
-        )
-        return Diverged(
-            f"{what} stopped being finite at step {step} of {self._stage}. {kept} in "
-            f"{self._run.folder}. Check the loss, or lower the learning rate"
-        )
-
-
-def _all_finite(arrays: Iterable[Any]) -> bool:
-    return all(np.isfinite(array).all() for array in arrays)

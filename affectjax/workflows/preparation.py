@@ -51,8 +51,8 @@ def prepare(
 ) -> Dataset:
     """Track the faces in every labelled video, and store them with an index of the labels.
 
-    All bad rows are reported at once, before any video is decoded. No video is decoded twice,
-    whether after an interruption, a mended table or new labels.
+    All bad rows are reported at once, before any video is decoded. Tracked videos are reused
+    after an interruption, a mended table or new labels.
 
     Args:
         task: ``"au"``, ``"valence"`` or ``"micro"``.

@@ -2,9 +2,8 @@
 
 import functools
 import math
-import tempfile
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -15,56 +14,28 @@ from jaxtyping import Array, PRNGKeyArray
 from affectjax import losses, metrics, storage
 from affectjax.errors import InputError
 from affectjax.labels import segments, table, traces
-from affectjax.labels.locate import TRACK, Complain
+from affectjax.labels.locate import TRACK, Complain, complain_of_untimed
 from affectjax.labels.sheet import Sheet
 from affectjax.losses.objective import Loss, Outcome, Variables, first_pass
 from affectjax.models import STAN, cut_face
-from affectjax.progress import log, progress_bar
+from affectjax.progress import log
 from affectjax.records import Dataset, Record
 from affectjax.tasks import base
 from affectjax.tasks.batching import BatchPredictor, examples_at
 from affectjax.tasks.face_crops import FaceCrops, augmented, read_faces, strips_at_peaks
-from affectjax.tasks.valence import pretrained, windows
+from affectjax.tasks.valence import pretrained
 from affectjax.tasks.valence.config import ValenceConfig
 from affectjax.tasks.valence.delay import estimate_delay
+from affectjax.tasks.valence.examples import (
+    Examples,
+    Lookup,
+    Windows,
+    cache_features,
+    frame_targets,
+)
 from affectjax.tasks.valence.predictors import Encoded, WindowPredictor, frame_encoder
 
 _CALIBRATION_WINDOWS = 4096
-
-
-class Windows(NamedTuple):
-    """A batch as it leaves the host. A single frame is a window of one."""
-
-    inputs: Any
-    """Crops and landmarks, or cached features."""
-    present: Any
-    labels: Any
-    mask: Any
-
-
-def _targets(
-    data: Dataset, subjects: Sequence[str], outputs: tuple[str, ...]
-) -> traces.FrameTargets:
-    longest = math.inf if data.coding["fully_coded"] else segments.LONGEST_JOIN
-    labels = data.labels[data.labels["subject"].isin(subjects)]
-    return traces.FrameTargets(labels, data.records, outputs, longest)
-
-
-class _Examples:
-    """The training subjects' windows, with their delayed and scaled mean labels."""
-
-    def __init__(self, training: base.TrainingSet, outputs: tuple[str, ...], length: int) -> None:
-        data, fitted = training.data, training.statistics
-        targets = _targets(data, training.subjects, outputs)(fitted["delay"])
-        self._targets = (targets - fitted["lowest"]) / fitted["range"]
-        self._stretch, self._length = segments.stretches(data.records, longest_loss=None), length
-        self.centres = np.flatnonzero(~np.isnan(targets).all(axis=1))
-
-    def batch(self, chosen: np.ndarray, read: Callable[[np.ndarray], Any]) -> Windows:
-        numbers, present = windows.around(self.centres[chosen], self._stretch, self._length)
-        coded = present[..., None] & ~np.isnan(self._targets[numbers])
-        means = np.sum(self._targets[numbers], 1, where=coded) / np.maximum(coded.sum(axis=1), 1)
-        return Windows(read(numbers), present, means.astype(np.float32), coded.any(axis=1))
 
 
 class Valence(base.Task[ValenceConfig]):
@@ -78,7 +49,7 @@ class Valence(base.Task[ValenceConfig]):
     def __init__(self, config: ValenceConfig, outputs: Sequence[str]) -> None:
         super().__init__(config, outputs)
         self.model = STAN(len(outputs), **config.model.model_dump())
-        self._cached_features: tuple[str, Callable[[np.ndarray], np.ndarray]] | None = None
+        self._cached_features: dict[str, Lookup] = {}
 
     @classmethod
     def read_labels(cls, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
@@ -92,10 +63,7 @@ class Valence(base.Task[ValenceConfig]):
     def index(
         cls, labels: pd.DataFrame, records: pd.DataFrame, coding: base.Coding, complain: Complain
     ) -> tuple[dict[str, pd.DataFrame], list[str]]:
-        for row, name in (
-            labels[labels["time"].isna()].drop_duplicates("name")[["row", "name"]].values
-        ):
-            complain(row, f"{name} has no frame rate; give --fps, or an fps column")
+        complain_of_untimed(labels[labels["time"].isna()], complain)
         table.complain_of_two_labels(labels, [*TRACK, "time"], complain)
         labels = labels.drop_duplicates([*TRACK, "time", "output"]).sort_values([*TRACK, "time"])
         ranges = labels.groupby("output")["value"].agg(["min", "max"])
@@ -112,7 +80,7 @@ class Valence(base.Task[ValenceConfig]):
     def fit_statistics(self, training: base.TrainingSet) -> base.Statistics:
         data, subjects = training.data, training.subjects
         base.require_labels(data, subjects)
-        targets, delay = _targets(data, subjects, self.outputs), self.config.delay
+        targets, delay = frame_targets(data, subjects, self.outputs), self.config.delay
         if delay == "data":
             delay = data.coding["delay"]
         elif delay == "estimate":
@@ -157,7 +125,7 @@ class Valence(base.Task[ValenceConfig]):
         self, stage: str, training: base.TrainingSet, variables: Variables
     ) -> Callable[[int], Windows]:
         config = self.config
-        examples = _Examples(training, self.outputs, 1 if stage == "spatial" else config.window)
+        examples = Examples(training, self.outputs, 1 if stage == "spatial" else config.window)
         read = functools.partial(read_faces, training.data)
         if stage == "temporal":
             read = self._features(training, variables)
@@ -168,25 +136,15 @@ class Valence(base.Task[ValenceConfig]):
 
         return batch_at
 
-    def _features(
-        self, training: base.TrainingSet, variables: Variables
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """Looks up the training frames' FC7, which is computed once, into a temporary file."""
+    def _features(self, training: base.TrainingSet, variables: Variables) -> Lookup:
+        """The training frames' FC7. Stage two and the calibration after it share one pass."""
         last_layer = np.asarray(variables["params"]["spatial"]["fc7"]["kernel"]).tobytes()
         key = storage.fingerprint([storage.fingerprint(last_layer), list(training.subjects)])
-        if self._cached_features and self._cached_features[0] == key:
-            return self._cached_features[1]
-        numbers = self.records_of(training.data, training.subjects)
-        with tempfile.TemporaryFile() as file:
+        if key not in self._cached_features:
             encoder = frame_encoder(self.model, self.config.input, variables)
-            records = training.data.stream(numbers)
-            bar = progress_bar("Caching features", "frame", iterable=records, total=len(numbers))
-            for _, results in base.drain(encoder, bar):
-                file.write(Encoded(*results).features.tobytes())
-            file.flush()
-            cache = np.memmap(file, np.float32, "r", shape=(len(numbers), self.model.fc_width))
-        self._cached_features = key, lambda wanted: np.asarray(cache[numbers.searchsorted(wanted)])
-        return self._cached_features[1]
+            numbers = self.records_of(training.data, training.subjects)
+            self._cached_features = {key: cache_features(encoder, training.data, numbers)}
+        return self._cached_features[key]
 
     def _objective(
         self, stage: str, loss: Loss, variables: Variables, drawn: Windows, key: PRNGKeyArray
@@ -194,10 +152,8 @@ class Valence(base.Task[ValenceConfig]):
         camera_key, dropout_key, loss_key = jax.random.split(key, 3)
         inputs = drawn.inputs
         if stage != "temporal":
-            cut, (crops, landmarks) = (
-                functools.partial(cut_face, **self.config.input.model_dump()),
-                inputs,
-            )
+            cut = functools.partial(cut_face, **self.config.input.model_dump())
+            crops, landmarks = inputs
             inputs = augmented(cut, crops, landmarks, self.config.augment, camera_key)
         method = {"spatial": "frames", "temporal": "windows", "joint": "__call__"}[stage]
         inputs, *masks = (inputs[:, 0],) if stage == "spatial" else (inputs, drawn.present)
@@ -212,7 +168,7 @@ class Valence(base.Task[ValenceConfig]):
 
     def calibrate(self, training: base.TrainingSet, variables: Variables) -> Variables:
         """Shift the predictions to the labels' mean, over training windows."""
-        examples = _Examples(training, self.outputs, self.config.window)
+        examples = Examples(training, self.outputs, self.config.window)
         features = self._features(training, variables)
         predict = jax.jit(functools.partial(self.model.apply, method="windows"))
         spread = np.linspace(0, len(examples.centres) - 1, _CALIBRATION_WINDOWS).round().astype(int)
@@ -227,7 +183,7 @@ class Valence(base.Task[ValenceConfig]):
             raise InputError(
                 "training collapsed: every face looks alike to the model. Lower the learning rate"
             )
-        self._cached_features = None
+        self._cached_features = {}
         shift = np.sum(labels - predictions, axis=0, where=coded) / np.maximum(coded.sum(axis=0), 1)
         return {**variables, "calibration": {"shift": shift.astype(np.float32)}}
 

@@ -1,0 +1,66 @@
+"""Training windows, their labels, and the features that stage two reads in place of faces."""
+
+import math
+import tempfile
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from affectjax.labels import segments, traces
+from affectjax.progress import progress_bar
+from affectjax.records import Dataset, Record
+from affectjax.tasks import base
+from affectjax.tasks.batching import Batcher
+from affectjax.tasks.valence import windows
+from affectjax.tasks.valence.predictors import Encoded
+
+Lookup = Callable[[np.ndarray], Any]
+"""From an array of record numbers to the model's inputs for them."""
+
+
+class Windows(NamedTuple):
+    """A batch as it leaves the host. A single frame is a window of one."""
+
+    inputs: Any
+    """Crops and landmarks, or cached features."""
+    present: Any
+    labels: Any
+    mask: Any
+
+
+def frame_targets(
+    data: Dataset, subjects: Sequence[str], outputs: tuple[str, ...]
+) -> traces.FrameTargets:
+    longest = math.inf if data.coding["fully_coded"] else segments.LONGEST_JOIN
+    labels = data.labels[data.labels["subject"].isin(subjects)]
+    return traces.FrameTargets(labels, data.records, outputs, longest)
+
+
+class Examples:
+    """The training subjects' windows, with their delayed and scaled mean labels."""
+
+    def __init__(self, training: base.TrainingSet, outputs: tuple[str, ...], length: int) -> None:
+        data, fitted = training.data, training.statistics
+        targets = frame_targets(data, training.subjects, outputs)(fitted["delay"])
+        self._targets = (targets - fitted["lowest"]) / fitted["range"]
+        self._stretch, self._length = segments.stretches(data.records, longest_loss=None), length
+        self.centres = np.flatnonzero(~np.isnan(targets).all(axis=1))
+
+    def batch(self, chosen: np.ndarray, read: Lookup) -> Windows:
+        numbers, present = windows.around(self.centres[chosen], self._stretch, self._length)
+        coded = present[..., None] & ~np.isnan(self._targets[numbers])
+        means = np.sum(self._targets[numbers], 1, where=coded) / np.maximum(coded.sum(axis=1), 1)
+        return Windows(read(numbers), present, means.astype(np.float32), coded.any(axis=1))
+
+
+def cache_features(encoder: Batcher[Record], data: Dataset, numbers: np.ndarray) -> Lookup:
+    """FC7 for the sorted ``numbers``, in a nameless temporary file, so that memory stays flat."""
+    records = data.stream(numbers)
+    bar = progress_bar("Caching features", "frame", iterable=records, total=len(numbers))
+    with tempfile.TemporaryFile() as file:
+        for _, results in base.drain(encoder, bar):
+            file.write(Encoded(*results).features.tobytes())
+        file.flush()
+        cache = np.memmap(file, np.float32, "r").reshape(len(numbers), -1)
+    return lambda wanted: np.asarray(cache[numbers.searchsorted(wanted)])
