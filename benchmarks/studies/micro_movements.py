@@ -31,7 +31,7 @@ VARIANTS = {
     "no node identity": ("micro", {"model.node_identity": False}),
     "micro-paper, 400 steps of 16": ("micro-paper", {"steps": 400, "batch": 16}),
 }
-ON_SMALLER = ("micro", "no magnification")
+FINALISTS = ("micro", "no magnification")
 
 
 def _clips(data: Path, folder: Path, pixels: tuple[float, float]) -> Path:
@@ -87,7 +87,7 @@ def _scores(data: Dataset, out: Path, name: str, overrides: Mapping[str, Any]) -
     """UF1 for each seed, on the validation and the test people."""
     preset, variant = VARIANTS[name]
     scores: dict[str, list] = {"val": [], "test": []}
-    for seed in SEEDS[:1] if preset == "micro-paper" else SEEDS:
+    for seed in SEEDS if name in FINALISTS else SEEDS[:1]:
         changes = {**overrides, **variant, "seed": seed}
         model = affectjax.train(
             preset, data, out=london.run_folder(out, preset, changes), overrides=changes
@@ -98,7 +98,7 @@ def _scores(data: Dataset, out: Path, name: str, overrides: Mapping[str, Any]) -
 
 
 def _curve_point(table: Mapping[str, Any], data: Dataset) -> dict[str, Any]:
-    return {name: np.mean(table[name]["test"]) for name in ON_SMALLER} | {"ridge": ridge_uf1(data)}
+    return {name: np.mean(table[name]["test"]) for name in FINALISTS} | {"ridge": ridge_uf1(data)}
 
 
 def _plot(curve: dict[float, Any], file: Path) -> None:
@@ -136,7 +136,7 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
         folder = out / f"micro-{pixels}px"
         small = _prepared(_clips(data, folder / "clips", (pixels, pixels)), folder / "data")
         # The variants differ only where the task is hard, so the hardest has them all.
-        names = VARIANTS if pixels == min(SMALLER) else ON_SMALLER
+        names = VARIANTS if pixels == min(SMALLER) else FINALISTS
         tables[str(pixels)] = {name: _scores(small, folder, name, overrides) for name in names}
         curve[pixels] = _curve_point(tables[str(pixels)], small)
     _plot(curve, out / "micro-movement.png")
