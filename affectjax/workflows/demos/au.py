@@ -69,12 +69,12 @@ def _label_attention(results: Results) -> Section:
     drawn = task.sampler(tested, model.variables)(0)
 
     @jax.jit
-    def attend(variables: Any) -> Any:
+    def attend(variables: Any, drawn: Any) -> Any:
         cut = jax.vmap(jax.vmap(functools.partial(cut_patches, grey=task.config.grey)))
         images = cut(drawn.crops, drawn.landmarks)
         return task.model.apply(variables, images, drawn.au, False, method="segments")
 
-    outputs = jax.device_get(attend(model.variables))
+    outputs = jax.device_get(attend(model.variables, drawn))
     return Section(
         "Label attention",
         "In training, an LSTM spreads each keyframe's label over the frames of its segment. Each "
