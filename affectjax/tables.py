@@ -1,6 +1,13 @@
-"""Write tables that are safe to open in a spreadsheet."""
+"""Tables as files: Parquet for ourselves, and CSV that is safe to open in a spreadsheet."""
+
+import io
 
 import pandas as pd
+
+
+def from_parquet(content: bytes) -> pd.DataFrame:
+    """From bytes, since pandas cannot open every path that ``etils.epath`` can."""
+    return pd.read_parquet(io.BytesIO(content))
 
 
 def _as_text(cell: object) -> object:

@@ -1,6 +1,5 @@
 """Decode and track each video once, keeping the result until the folder is finished."""
 
-import io
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from affectjax.progress import log, progress_bar
 from affectjax.records import Dataset, Record, framing
 from affectjax.records.schema import Schema
 from affectjax.records.writer import write_table
+from affectjax.tables import from_parquet
 from affectjax.tasks.base import Preprocessing
 from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
@@ -83,7 +83,7 @@ def _extract_or_resume(job: Job, folder: epath.Path, on_frame: Callable[[], obje
     if not all(table.exists() for table in tables):
         for path, table in zip(tables, _extract(job, file, on_frame), strict=True):
             write_table(path, table.assign(extraction=job.key))
-    faces, records = (pd.read_parquet(io.BytesIO(table.read_bytes())) for table in tables)
+    faces, records = (from_parquet(table.read_bytes()) for table in tables)
     return Extraction(faces, records.assign(file=str(file)))
 
 

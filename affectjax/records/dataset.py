@@ -1,6 +1,5 @@
 """Read a prepared folder."""
 
-import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, SupportsIndex
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from etils import epath
 
-from affectjax import storage
+from affectjax import storage, tables
 from affectjax.errors import InputError
 from affectjax.labels.locate import USABLE
 from affectjax.records import framing
@@ -82,7 +81,7 @@ class Dataset:
             content = file.read_bytes()
             if storage.fingerprint(content) != self.manifest["index"][name]:
                 raise InputError(f"{file} is damaged; prepare it again with --overwrite")
-            self._tables[name] = pd.read_parquet(io.BytesIO(content))
+            self._tables[name] = tables.from_parquet(content)
         return self._tables[name]
 
     @property

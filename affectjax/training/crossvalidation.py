@@ -1,6 +1,5 @@
 """``crossval``: score everyone with a model that never saw them."""
 
-import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,7 +33,7 @@ def _run_fold(trainer: Trainer, folder: epath.Path, everyone: list[str], held: l
 
 
 def _pooled(folders: list[epath.Path], name: str) -> pd.DataFrame:
-    parts = (pd.read_parquet(io.BytesIO((folder / name).read_bytes())) for folder in folders)
+    parts = (tables.from_parquet((folder / name).read_bytes()) for folder in folders)
     return pd.concat([one.assign(fold=fold) for fold, one in enumerate(parts)], ignore_index=True)
 
 
