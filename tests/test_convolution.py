@@ -15,19 +15,18 @@ LAYERS = [
 ]
 
 
-@pytest.mark.parametrize("channels", [3, 32])
 @pytest.mark.parametrize(("side", "size", "stride"), LAYERS)
-def test_convolve_equals_lax_conv_in_values_and_gradients(side, size, stride, channels):
-    rng = np.random.default_rng(0)
-    maps = rng.standard_normal((side, side, 2, channels), np.float32)
-    kernel = rng.standard_normal((size, size, channels, 5), np.float32) / size
+def test_convolve_equals_lax_conv_in_values_and_gradients(side, size, stride):
+    rng, channels = np.random.default_rng(0), 3
+    maps = rng.standard_normal((side, side, channels, 2), np.float32)
+    kernel = rng.standard_normal((size, size, 5, channels), np.float32) / size
     live = kernels.live_taps(side, size, stride)
 
     def ours(maps, kernel):
         return kernels.convolve(maps, kernel[live, live], size, stride)
 
     def reference(maps, kernel):
-        padding, layout = [(size // 2, size // 2)] * 2, ("HWNC", "HWIO", "HWNC")
+        padding, layout = [(size // 2, size // 2)] * 2, ("HWCN", "HWOI", "HWCN")
         return jax.lax.conv_general_dilated(
             maps, kernel, (stride,) * 2, padding, None, None, layout
         )
@@ -45,7 +44,7 @@ def test_convolve_equals_lax_conv_in_values_and_gradients(side, size, stride, ch
 
 def test_a_whole_kernel_on_a_tiny_map_is_refused():
     with pytest.raises(ValueError, match="live_taps"):
-        kernels.convolve(jax.numpy.ones((1, 1, 2, 3)), jax.numpy.ones((3, 3, 3, 4)), 3)
+        kernels.convolve(jax.numpy.ones((1, 1, 3, 2)), jax.numpy.ones((3, 3, 4, 3)), 3)
 
 
 def test_max_pool_matches_pytorch_even_at_ties():

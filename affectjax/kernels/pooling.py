@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from affectjax.kernels.fusion import unfused
+
 
 def max_pool(maps: Float[Array, "side side *rest"]) -> Float[Array, "side//2 side//2 *rest"]:
     """The maximum of 3x3 windows at stride 2. As in PyTorch, the first of equal maxima wins."""
@@ -20,17 +22,27 @@ def _shift(array: Array, by: int, axis: int, fill: float) -> Array:
 
 
 def _pool_forward(maps: Array, axis: int) -> tuple[Array, Array]:
-    middle, after = (jax.lax.slice_in_dim(maps, start, None, 2, axis) for start in (0, 1))
-    before = _shift(after, 1, axis, -jnp.inf)
-    highest = jnp.maximum(jnp.maximum(before, middle), after)
-    winner = jnp.where(before == highest, -1, jnp.where(middle == highest, 0, 1))
-    return highest, winner.astype(jnp.int8)
+    def pool(maps: Array) -> tuple[Array, Array]:
+        middle, after = (jax.lax.slice_in_dim(maps, start, None, 2, axis) for start in (0, 1))
+        before = _shift(after, 1, axis, -jnp.inf)
+        highest = jnp.maximum(jnp.maximum(before, middle), after)
+        winner = jnp.where(before == highest, -1, jnp.where(middle == highest, 0, 1))
+        return highest, winner.astype(maps.dtype)
+
+    return unfused(pool, maps)
 
 
 def _pool_backward(axis: int, winner: Array, gradient: Array) -> tuple[Array]:
-    before, middle, after = (jnp.where(winner == place, gradient, 0) for place in (-1, 0, 1))
-    pairs = jnp.stack([middle, after + _shift(before, -1, axis, 0.0)], axis + 1)
-    return (jax.lax.collapse(pairs, axis, axis + 2),)
+    def spread(winner: Array, gradient: Array) -> Array:
+        """Each pair of inputs gets from its own window and, for the second, from the next."""
+        winner, gradient = (jnp.expand_dims(array, axis + 1) for array in (winner, gradient))
+        pairs = (*winner.shape[: axis + 1], 2, *winner.shape[axis + 2 :])
+        place = jax.lax.broadcasted_iota(winner.dtype, pairs, axis + 1)
+        next_winner, next_gradient = (_shift(array, -1, axis, 0.0) for array in (winner, gradient))
+        own = jnp.where(winner == place, gradient, 0)
+        return own + jnp.where(next_winner == place - 2, next_gradient, 0)
+
+    return (jax.lax.collapse(unfused(spread, winner, gradient), axis, axis + 2),)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(1,))

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from affectjax import kernels
 from affectjax.models.patches import COMPONENTS
-from affectjax.models.resnet import ResNet18
+from affectjax.models.resnet import Towers
 
 Fusion = Literal["attention", "concatenate", "face"]
 
@@ -24,6 +24,8 @@ class SegmentOutputs(NamedTuple):
     peak_attention: Float[Array, "batch time"]
     valley_attention: Float[Array, "batch time"]
     patch_attention: Float[Array, "batch time components"]
+    every_au: Float[Array, "batch aus time"]
+    """The predictions for all the AUs. If a loss does not read them, they are not computed."""
 
 
 class CFLF(nn.Module):
@@ -40,14 +42,12 @@ class CFLF(nn.Module):
     lstm_width: int = 128
     fusion: Fusion = "attention"
     context: bool = True
+    mixed_precision: bool = False
+    """Run the towers in bfloat16. The weights, attentions and outputs stay in float32."""
 
     def setup(self) -> None:
-        # The towers run one after another: under vmap, XLA would group their convolutions, which
-        # a CPU does many times more slowly.
-        towers = 1 if self.fusion == "face" else 1 + COMPONENTS
-        self.towers = [ResNet18(self.width) for _ in range(towers)]
-        tower = 8 * self.width
-        fused = tower * (2 if self.fusion == "attention" else towers)
+        self.towers, tower = Towers(self.width), 8 * self.width
+        fused = tower * {"attention": 2, "concatenate": 1 + COMPONENTS, "face": 1}[self.fusion]
         gates = 4 * self.lstm_width
 
         shape = self.aus, self.context_width
@@ -72,10 +72,7 @@ class CFLF(nn.Module):
         self, images: Float[Array, "batch patches side side channels"]
     ) -> tuple[Float[Array, "batch aus"], Float[Array, "batch aus components"]]:
         """Every AU's intensity, unclipped, and its patch attention, from one pass of the towers."""
-        for_each_au = jax.vmap(self._fuse, in_axes=(None, 0))
-        encoded = self._encode(images, train=False)
-        features, attention = jax.vmap(for_each_au, in_axes=(0, None))(encoded, self.au_contexts)
-        return jnp.einsum("baf,af->ba", features, self.output), attention
+        return self._read_out(self._encode(images, train=False))
 
     def segments(
         self,
@@ -90,12 +87,20 @@ class CFLF(nn.Module):
         def segment(encoded: Array, context: Array, output: Array) -> SegmentOutputs:
             features, patch_attention = jax.vmap(self._fuse, in_axes=(0, None))(encoded, context)
             peak, valley = kernels.label_attention(self.label_fusion, features, context)
-            return SegmentOutputs(features @ output, features, peak, valley, patch_attention)
+            attention, every_au = (peak, valley, patch_attention), self._read_out(encoded)[0].T
+            return SegmentOutputs(features @ output, features, *attention, every_au)
 
         return jax.vmap(segment)(encoded, self.au_contexts[au], self.output[au])
 
     def _encode(self, images: Array, train: bool) -> Float[Array, "batch towers features"]:
-        return jnp.stack([tower(images[:, i], train) for i, tower in enumerate(self.towers)], 1)
+        images = images[:, :1] if self.fusion == "face" else images
+        return self.towers(images.astype(jnp.bfloat16) if self.mixed_precision else images, train)
+
+    @nn.nowrap
+    def _read_out(self, encoded: Float[Array, "batch towers features"]) -> tuple[Array, Array]:
+        for_each_au = jax.vmap(self._fuse, in_axes=(None, 0))
+        features, attention = jax.vmap(for_each_au, in_axes=(0, None))(encoded, self.au_contexts)
+        return jnp.einsum("baf,af->ba", features, self.output), attention
 
     @nn.nowrap
     def _fuse(

@@ -104,7 +104,8 @@ def cut_views(
     rows = jnp.tensordot(down, planes, (2, 1))
     views = jnp.einsum("vicx,vjx->vijc", rows, across)
     # Scaling the small result is several times faster than scaling the filters.
-    views /= down.sum(axis=-1)[:, :, None, None] * across.sum(axis=-1)[:, None, :, None]
+    ones = jnp.ones(len(crop), jnp.float32)  # XLA sums rows faster as a product.
+    views /= (down @ ones)[:, :, None, None] * (across @ ones)[:, None, :, None]
     return views if camera is None else _expose(views, x, y, camera)
 
 

@@ -90,10 +90,11 @@ class STAN(nn.Module):
     temporal_attention: bool = True
     dropout: float = 0.5
     batch_norm: bool = False
+    mixed_precision: bool = False
 
     def setup(self) -> None:
         sizes = self.width, self.fc_width, self.attention_after, self.attention_width
-        self.spatial = VGG16(*sizes, self.dropout, self.batch_norm)
+        self.spatial = VGG16(*sizes, self.dropout, self.batch_norm, self.mixed_precision)
         self.drop = nn.Dropout(self.dropout)
         self.frame_readout = _readout(self.outputs)
         attention_width = self.attention_width if self.temporal_attention else None

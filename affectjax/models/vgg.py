@@ -33,6 +33,17 @@ class SpatialAttention(nn.Module):
         return jax.vmap(kernels.spatial_attention, in_axes=(None, 0))(weights, maps)
 
 
+class _Conv(nn.Module):
+    features: int
+
+    @nn.compact
+    def __call__(self, maps: Array) -> Array:
+        kernel = self.param("kernel", _he, (3, 3, maps.shape[-1], self.features))
+        bias = self.param("bias", nn.initializers.zeros, (self.features,))
+        maps = kernels.convolve_3x3(maps, kernel.astype(maps.dtype))
+        return maps + jax.lax.broadcast_to_rank(bias.astype(maps.dtype), maps.ndim)
+
+
 def _halve(maps: Array) -> Array:
     batch, side, _, channels = maps.shape
     return maps.reshape(batch, side // 2, 2, side // 2, 2, channels).max(axis=(2, 4))
@@ -51,22 +62,28 @@ class VGG16(nn.Module):
     attention_width: int = 64
     dropout: float = 0.5
     batch_norm: bool = False
+    mixed_precision: bool = False
+    """Convolve in bfloat16. The weights, attention and dense layers stay in float32."""
 
     @nn.compact
     def __call__(
         self, images: Float[Array, "batch side side channels"], train: bool = False
     ) -> tuple[Float[Array, "batch features"], Float[Array, "batch cells cells"]]:
         """FC7, and the spatial attention; without attention, a single cell that holds 1."""
-        maps, attention = images, jnp.ones((len(images), 1, 1))
+        dtype = jnp.bfloat16 if self.mixed_precision else images.dtype
+        maps, attention = images.astype(dtype), jnp.ones((len(images), 1, 1))
         for block, (factor, depth) in enumerate(_BLOCKS, start=1):
             for layer in range(1, depth + 1):
                 name = f"conv{block}_{layer}"
-                maps = nn.Conv(factor * self.width, (3, 3), kernel_init=_he, name=name)(maps)
+                maps = _Conv(factor * self.width, name=name)(maps)
                 if self.batch_norm:
-                    maps = nn.BatchNorm(not train, momentum=0.9, name=f"{name}_norm")(maps)
+                    norm = nn.BatchNorm(not train, momentum=0.9, dtype=dtype, name=f"{name}_norm")
+                    maps = norm(maps)
                 maps = nn.relu(_halve(maps) if layer == depth else maps)  # They commute.
             if block == self.attention_after:
-                maps, attention = SpatialAttention(self.attention_width, name="attention")(maps)
+                attend = SpatialAttention(self.attention_width, name="attention")
+                maps, attention = attend(maps.astype(images.dtype))
+                maps = maps.astype(dtype)
         features = nn.Dense(self.fc_width, kernel_init=_he, name="fc6")(maps.reshape(len(maps), -1))
         features = nn.Dropout(self.dropout, deterministic=not train)(nn.relu(features))
         return nn.relu(nn.Dense(self.fc_width, kernel_init=_he, name="fc7")(features)), attention

@@ -1,8 +1,10 @@
 """CFLF as one would write it in PyTorch, from the paper's equations and stock layers."""
 
+import operator
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import jax
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -87,7 +89,7 @@ def translate(params: Mapping[str, Any]) -> dict[str, np.ndarray]:
         dead = size - len(layer["kernel"])
         padding = (dead - dead // 2, dead // 2)
         kernel = np.pad(layer["kernel"], (padding, padding, (0, 0), (0, 0)))
-        yield f"{name}.0.weight", kernel.transpose(3, 2, 0, 1)
+        yield f"{name}.0.weight", kernel.transpose(2, 3, 0, 1)
         yield f"{name}.1.weight", layer["norm"]["scale"]
         yield f"{name}.1.bias", layer["norm"]["bias"]
 
@@ -103,7 +105,7 @@ def translate(params: Mapping[str, Any]) -> dict[str, np.ndarray]:
         "readout.weight": params["lstm_readout"].T,
     }
     for m in range(9):
-        tower = params[f"towers_{m}"]
+        tower = jax.tree.map(operator.itemgetter(m), jax.device_get(params["towers"]["resnet"]))
         state.update(conv_norm(f"towers.{m}.stem", tower["stem"], 7))
         for block in range(8):
             for name, layer in tower[f"block{block}"].items():
@@ -114,9 +116,9 @@ def translate(params: Mapping[str, Any]) -> dict[str, np.ndarray]:
 
 def from_params(params: Mapping[str, Any]) -> CFLF:
     """A model with the same weights as ours."""
-    (aus, context), (_, _, channels, width) = (
+    (aus, context), (*_, width, channels) = (
         params["contexts"].shape,
-        params["towers_0"]["stem"]["kernel"].shape,
+        params["towers"]["resnet"]["stem"]["kernel"].shape,
     )
     widths = len(params["fusion_score"]), len(params["lstm_recurrent"])
     model = CFLF(aus, channels, width, context, *widths)
