@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from affectjax.training.crossvalidation import crossval
     from affectjax.training.evaluation import evaluate
     from affectjax.training.trainer import train
+    from affectjax.workflows.comparison import compare
     from affectjax.workflows.demonstration import demo
     from affectjax.workflows.fetching import fetch
     from affectjax.workflows.preparation import prepare
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "compare",
     "crossval",
     "demo",
     "evaluate",
@@ -30,6 +32,7 @@ __all__ = [
 
 # Names load on first use, so that `--help` does not wait for JAX, nor a kernel for OpenCV.
 _HOMES = {
+    "compare": "workflows.comparison",
     "crossval": "training.crossvalidation",
     "demo": "workflows.demonstration",
     "evaluate": "training.evaluation",

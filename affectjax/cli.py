@@ -145,6 +145,39 @@ def crossval(**arguments: Any) -> None:
 
 
 @main.command()
+@click.argument("preset")
+@click.argument("data")
+@_out("DIR", "the runs, the table and the plot")
+@click.option(
+    "--loss",
+    "losses",
+    multiple=True,
+    required=True,
+    metavar="NAME[,KEY=VALUE]...",
+    help="Repeat it for each loss. The others are compared with the first.",
+)
+@click.option("--seeds", default=3, show_default=True, help="How many.")
+@click.option(
+    "--budget",
+    "budgets",
+    multiple=True,
+    default=[1.0],
+    metavar="SHARE",
+    help="The share of the segments that are coded. May be repeated.",
+)
+@click.option("--split", default="val", metavar="NAME", show_default=True, help="val or test.")
+@click.option("--slip", default=0, metavar="FRAMES", help="Move keyframes by up to this much.")
+@click.option("--off-by-one", default=0.0, metavar="CHANCE", help="Miscode intensities.")
+@click.option("--missed-peaks", default=0.0, metavar="CHANCE", help="Overlook peaks.")
+@_set
+@_overwrite
+def compare(**arguments: Any) -> None:
+    """Compare losses over seeds and label budgets, with paired intervals over people."""
+    if (table := affectjax.compare(**arguments)) is not None:
+        click.echo(table.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
+
+
+@main.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @_out("DIR", "the CSV files")
 @click.option("--model", multiple=True, required=True, metavar="RUN", help="May be repeated.")

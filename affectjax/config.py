@@ -86,8 +86,8 @@ def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Lay ``changes`` over ``values``. Either may be nested, or have dotted keys."""
     base, changed = dict(_flatten(values)), dict(_flatten(changes))
-    if changed.get("loss.name", base.get("loss.name")) != base.get("loss.name"):
-        # One loss's options mean nothing to another.
+    if "loss.name" in changed:
+        # A loss that is named starts from its own defaults, whatever the preset gave its loss.
         base = {key: value for key, value in base.items() if not key.startswith("loss.")}
     tree: dict[str, Any] = {}
     for key, value in (base | changed).items():

@@ -14,6 +14,10 @@ class InputError(Exception):
         return str(self) if str(file) in str(self) else f"{file}: {self}"
 
 
+class BusyError(InputError):
+    """Another process is writing that folder."""
+
+
 def list_problems(where: object, problems: Sequence[str]) -> str:
     """One message for everything that is wrong with one file."""
     if len(problems) == 1:

@@ -4,7 +4,8 @@ run.json             what was trained, on whom, and how the faces were prepared
 metrics.jsonl        a line for each logged step and each validation
 checkpoints/STAGE/   the latest and the best training states
 weights.safetensors  the model that predicts
-manifest.json        written last: the run is finished
+manifest.json        written after the weights: the run is finished
+report.html          how training went
 """
 
 import contextlib
@@ -23,6 +24,7 @@ from affectjax.errors import InputError
 
 STAMP = storage.stamp("run", 1)
 
+REPORT = "report.html"
 _DESCRIPTION = "run.json"
 _METRICS = "metrics.jsonl"
 _WEIGHTS = "weights.safetensors"
@@ -64,7 +66,7 @@ class Run:
         cls, folder: epath.Path, description: Description, overwrite: bool
     ) -> Iterator["Run"]:
         """Begin a run, or take up the same one where it stopped, as its only writer."""
-        products = storage.MANIFEST, _WEIGHTS, _METRICS, _CHECKPOINTS
+        products = storage.MANIFEST, REPORT, _WEIGHTS, _METRICS, _CHECKPOINTS
         recipe = STAMP | dataclasses.asdict(description)
         with storage.sole_writer(folder, marks=[_DESCRIPTION]):
             storage.claim(folder / _DESCRIPTION, recipe, products, overwrite)

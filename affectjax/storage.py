@@ -15,7 +15,7 @@ import filelock
 import ftfy
 from etils import epath
 
-from affectjax.errors import InputError
+from affectjax.errors import BusyError, InputError
 
 Location = str | os.PathLike[str]
 
@@ -158,7 +158,7 @@ def sole_writer(folder: epath.Path, marks: Sequence[str]) -> Iterator[None]:
             try:
                 held.enter_context(filelock.FileLock(folder / _LOCK, blocking=False))
             except filelock.Timeout:
-                raise InputError(f"{folder} is being written by another process") from None
+                raise BusyError(f"{folder} is being written by another process") from None
         yield
 
 

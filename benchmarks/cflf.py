@@ -7,7 +7,8 @@ import jax
 import numpy as np
 
 from affectjax import losses, tasks
-from affectjax.tasks.au import ActionUnits, AUConfig, segment_objective
+from affectjax.tasks.au.config import AUConfig
+from affectjax.tasks.au.task import ActionUnits, segment_objective
 from benchmarks import steps
 from benchmarks.timing import Comparison, torch_device
 
@@ -20,7 +21,10 @@ def random_segments(count: int, frames: int, aus: int) -> losses.SegmentBatch:
     times = np.tile(np.linspace(0, 1, frames, dtype=np.float32), (count, 1))
     labels = np.sort(rng.uniform(0, 5, (count, frames))).astype(np.float32)
     au = rng.integers(aus, size=count, dtype=np.int32)
-    return losses.SegmentBatch(*jax.device_put((images, au, times, labels, labels >= 0)))
+    nothing = np.zeros((count, aus, frames), np.float32)
+    unknown = jax.device_put((nothing, nothing > 0, nothing, nothing, nothing, nothing > 0))
+    own = jax.device_put((images, au, times, labels, labels >= 0))
+    return losses.SegmentBatch._make([*own, losses.EveryAU(*unknown)])
 
 
 def cflf_step(quick: bool) -> Iterator[Comparison]:
@@ -39,7 +43,7 @@ def cflf_step(quick: bool) -> Iterator[Comparison]:
         from benchmarks.baselines import cflf
 
         model = cflf.from_params(variables["params"]).to(device)
-        images, au, _, labels, _ = (torch.tensor(np.array(x), device=device) for x in batch)
+        images, au, _, labels = (torch.tensor(np.array(x), device=device) for x in batch[:4])
         baseline = steps.torch_step(
             model, lambda: cflf.loss(model(images, au), labels), config.optimizer
         )

@@ -8,8 +8,8 @@ import torch
 from helpers import assert_gradients_match, random_like
 from scipy.special import expit, softmax
 
-from affectjax import kernels, losses, models, tasks
-from affectjax.tasks.au import segment_objective
+from affectjax import kernels, losses, models
+from affectjax.tasks.au.task import segment_objective
 from benchmarks.baselines import cflf as reference
 from benchmarks.cflf import random_segments
 
@@ -78,7 +78,7 @@ def test_the_whole_loss_and_its_gradients_match_pytorch(width):
     assert min(map(float, terms.values())) > 0
 
     twin = reference.from_params(variables["params"]).double()
-    images, au, _, labels, _ = (torch.tensor(np.array(x)) for x in batch)
+    images, au, _, labels = (torch.tensor(np.array(x)) for x in batch[:4])
     expected = reference.loss(twin(images, au), labels)
     expected.backward()
     assert float(loss) == pytest.approx(expected.item(), rel=1e-8)
@@ -99,9 +99,9 @@ def test_prediction_and_training_compute_the_same_intensity():
 
 def test_the_paper_size_has_nine_separate_towers_without_dead_taps():
     params = shapes_of(models.CFLF(aus=5))["params"]
-    sizes = [sum(x.size for x in jax.tree.leaves(params[f"towers_{i}"])) for i in range(9)]
+    size = sum(x.size for x in jax.tree.leaves(params["towers"]))
     # torchvision's ResNet-18 less its classifier; less 8 of 9 taps, or 5 of 9, in the last stage.
-    assert sizes == [11_176_512 - 3 * 8 * 512 * 512 - 5 * 256 * 512] * 9
+    assert size == (11_176_512 - 3 * 8 * 512 * 512 - 5 * 256 * 512) * 9
 
 
 @pytest.mark.parametrize(
@@ -114,41 +114,6 @@ def test_the_paper_size_has_nine_separate_towers_without_dead_taps():
 )
 def test_ablations_drop_what_they_should(variant, towers, features, absent):
     params = shapes_of(small(**variant))["params"]
-    assert sum(name.startswith("towers") for name in params) == towers
+    assert len(params["towers"]["resnet"]["stem"]["kernel"]) == towers
     assert params["output"].shape == (3, features)
     assert absent not in params
-
-
-def fixed_forward(predictions, peak, valley):
-    arrays = [jnp.array([row]) for row in (predictions, peak, valley)]
-    extra = jnp.zeros((1, 3, 1))
-    return lambda _: models.SegmentOutputs(arrays[0], extra, *arrays[1:], extra)
-
-
-def test_losses_give_hand_worked_values():
-    forward = fixed_forward([1.0, 2.0, 4.0], [0.25, 0.5, 0.25], [0.5, 0.0, 0.5])
-    labels, mask = jnp.array([[0.0, 9.0, 5.0]]), jnp.array([[True, False, True]])
-    batch = random_segments(1, 3, aus=1)._replace(labels=labels, mask=mask)
-    assert losses.cflf(forward, batch, KEY) == pytest.approx({
-        "labels": (2.25 - 5) ** 2 + 2.5**2,
-        "order": 0.1 * (0.25 + 0.5),
-        "smoothness": 0.01 * (2 * 0.25**2 + 2 * 0.5**2) / 2,
-    })  # fmt: skip
-    assert losses.cflf(forward, batch, KEY, ends=0.5)["ends"] == 1.0
-    assert losses.keyframes(forward, batch, KEY) == {"labels": 2.0}
-    assert losses.supervised(forward, batch, KEY) == {"labels": 1.0}
-
-
-def test_only_the_anchored_loss_prefers_the_truth_to_noise_that_attention_picks_over():
-    batch = random_segments(1, 3, aus=1)._replace(labels=jnp.array([[0.0, 0.0, 5.0]]))
-    noise = fixed_forward([0.0, 5.0, 0.0], [0.0, 1.0, 0.0], [1.0, 0.0, 0.0])
-    nearly = fixed_forward([0.5, 2.5, 4.5], [0.0, 0.0, 1.0], [1.0, 0.0, 0.0])
-    for preset, winner in (("au-paper", noise), ("au", nearly)):
-        options = tasks.load_config(preset, {}).loss.model_extra
-        totals = {f: sum(losses.cflf(f, batch, KEY, **options).values()) for f in (noise, nearly)}
-        assert min(totals, key=totals.get) is winner
-
-
-def test_flat_attention_is_not_pushed_apart():
-    for term in (losses.ordering_penalty, losses.roughness):
-        np.testing.assert_array_equal(jax.grad(term)(jnp.full(5, 0.2)), 0)

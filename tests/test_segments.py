@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from affectjax.labels import segments
-from affectjax.tasks.au import draw_frames
+from affectjax.tasks.au.sampling import draw_frames
 from affectjax.tasks.batching import examples_at
 
 X = np.nan

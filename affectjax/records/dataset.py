@@ -1,5 +1,6 @@
 """Read a prepared folder."""
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, SupportsIndex
 
@@ -67,6 +68,13 @@ class Dataset:
         mine = {"task": self.task, **self.settings}
         if changed := storage.differences({"task": task, **settings}, mine):
             raise InputError(f"{self.folder} was not prepared as for {like}: {changed[0]}")
+
+    def with_tables(self, tables: Mapping[str, pd.DataFrame], recipe: Any) -> "Dataset":
+        """The same records under another index, in memory. ``recipe`` says how that was made."""
+        changed = copy.copy(self)
+        changed._tables = {**self._tables, **tables}
+        changed.fingerprint = storage.fingerprint([self.fingerprint, recipe])
+        return changed
 
     def _shard(self, name: str, size: int) -> epath.Path:
         file = self.folder / epath.Path(name).name

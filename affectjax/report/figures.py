@@ -1,5 +1,6 @@
 """Plots. They are made without pyplot, so they need no display and leave no global state."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -160,12 +161,46 @@ def edge_attention(
 
 def history(lines: Sequence[Mapping[str, Any]], names: Sequence[str]) -> Figure:
     """Logged values against the step: a panel for each name, and a line for each stage."""
-    figure, axes = panels(1, len(names), 2.5)
+    height = -(-len(names) // 4)
+    figure, axes = panels(height, -(-len(names) // height), 2.5 * height)
+    for spare in axes[len(names) :]:
+        spare.remove()
     table = pd.DataFrame(list(lines))
-    for panel, name in zip(axes, names, strict=True):
+    for panel, name in zip(axes, names, strict=False):
         for stage, rows in table.dropna(subset=name).groupby("stage", sort=False):
             panel.plot(rows["step"], rows[name], ".-" if len(rows) < 20 else "-", label=stage)
-        panel.set(title=name.replace("_", " "), xlabel="step")
+        panel.set_title(name.replace("_", " "), fontsize=10, parse_math=False)
+        panel.set_xlabel("step")
     if table["stage"].nunique() > 1:
         axes[0].legend()
+    return figure
+
+
+def shares(table: pd.DataFrame) -> Figure:
+    """A table whose rows each sum to 1, shaded."""
+    figure, (panel,) = panels(1, 1, 1.3 + 0.4 * len(table))
+    panel.imshow(table, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, column), share in np.ndenumerate(table.to_numpy()):
+        colour = "white" if share > 0.6 else "black"
+        panel.text(column, row, f"{share:.0%}", ha="center", va="center", color=colour)
+    panel.set_xticks(range(table.shape[1]), [textwrap.fill(name, 11) for name in table.columns])
+    panel.set_yticks(range(len(table)), table.index, parse_math=False)
+    return figure
+
+
+def comparison(table: pd.DataFrame, metric: str) -> Figure:
+    """The rows of ``compare``: each score, and its gain over the first loss, with intervals."""
+    losses, budgets = list(table["loss"].unique()), table.groupby("budget", sort=False)
+    figure, axes = panels(1, 2, 1.2 + 0.2 * (len(table) + len(losses)), sharey=True)
+    for panel, name in zip(axes, (metric, "gain"), strict=True):
+        for number, (budget, rows) in enumerate(budgets):
+            y = rows["loss"].map(losses.index) + 0.6 * ((number + 0.5) / len(budgets) - 0.5)
+            panel.hlines(y, rows[f"{name}_low"], rows[f"{name}_high"], color=f"C{number}")
+            panel.plot(rows[name], y, "o", label=f"budget {budget}")
+    axes[0].set_yticks(range(len(losses)), losses, parse_math=False)
+    axes[0].set(ylim=(len(losses) - 0.5, -0.5), xlabel=f"{metric}, 95% interval over people")
+    axes[1].axvline(0, color=TRUE, linewidth=1)
+    axes[1].set_xlabel(f"paired gain over {losses[0]}", parse_math=False)
+    if len(budgets) > 1:
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=4)
     return figure

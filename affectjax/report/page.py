@@ -19,10 +19,13 @@ class Section(NamedTuple):
     table: pd.DataFrame | None = None
 
 
+def as_png(figure: Figure) -> bytes:
+    figure.savefig(png := io.BytesIO(), format="png", dpi=110)
+    return png.getvalue()
+
+
 def _data_url(figure: Figure) -> str:
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=110)
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return f"data:image/png;base64,{base64.b64encode(as_png(figure)).decode()}"
 
 
 def _cell(value: object) -> object:

@@ -5,6 +5,8 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
+import flax.linen as nn
+import jax
 import numpy as np
 import pandas as pd
 from jaxtyping import PRNGKeyArray
@@ -15,6 +17,7 @@ from affectjax.errors import InputError
 from affectjax.labels.clips import Intervals
 from affectjax.labels.locate import TRACK, USABLE, Complain
 from affectjax.labels.sheet import Sheet
+from affectjax.labels.thinning import Coder
 from affectjax.losses.objective import Loss, Objective, Variables
 from affectjax.progress import progress_bar
 from affectjax.records import Dataset, Field, Record
@@ -196,6 +199,17 @@ class Task(abc.ABC, Generic[ConfigT]):
         """For ``predict``, with the ``intervals`` of ``--events`` if there are any."""
         return preprocessing.recorder("", ())
 
+    @classmethod
+    def recode(cls, data: Dataset, subjects: Sequence[str], coder: Coder) -> Dataset:
+        """For ``compare``: the data with these subjects' labels as ``coder`` would give them."""
+        if coder != Coder():
+            raise InputError(f"label budgets and coders' errors do not apply to {cls.name}")
+        return data
+
+    def attention_tables(self, predictions: Iterable[Prediction]) -> dict[str, pd.DataFrame]:
+        """For a run's report: shares of attention, by heading, from a sample of predictions."""
+        return {}
+
     def calibrate(self, training: TrainingSet, variables: Variables) -> Variables:
         """A last fit on the training subjects, once the stages are over."""
         return variables
@@ -219,6 +233,11 @@ class Task(abc.ABC, Generic[ConfigT]):
     def validation_error(self, pairs: pd.DataFrame) -> float:
         """A stage keeps its checkpoint with the lowest. Unlike a correlation, it always exists."""
         return float(np.mean(np.square(pairs["prediction"] - pairs["value"])))
+
+
+def first_weights(model: nn.Module, key: PRNGKeyArray, *shapes: Any, **options: Any) -> Variables:
+    """``model.init`` as one program, in place of a compilation for each array."""
+    return jax.jit(lambda key: model.lazy_init(key, *shapes, **options))(key)
 
 
 def as_table(predictions: Sequence[Prediction]) -> pd.DataFrame:

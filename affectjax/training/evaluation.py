@@ -60,6 +60,12 @@ def pair_up(
     return pairs.assign(constant=pairs["output"].map(statistics["constant"]))
 
 
+def predict_pairs(model: Model, data: Dataset, subjects: list[str]) -> pd.DataFrame:
+    """:func:`pair_up`, predicting no more records than the scores need."""
+    numbers = model.task.records_to_score(data, subjects)
+    return pair_up(model, data, subjects, predict_records(model.predictor(), data, numbers))
+
+
 def evaluate(
     run: storage.Location | Model,
     data: storage.Location | Dataset,
@@ -85,8 +91,7 @@ def evaluate(
                 f"{file} holds other scores ({changed[0]}); replace it with --overwrite"
             )
     log.info(f"Scoring {len(subjects)} subjects, on {devices.describe()}")
-    numbers = model.task.records_to_score(data, subjects)
-    pairs = pair_up(model, data, subjects, predict_records(model.predictor(), data, numbers))
+    pairs = predict_pairs(model, data, subjects)
     in_sample = not _seen(model, data).isdisjoint(subjects)
     scores = {**scoring.score(model.task, pairs), "in_sample": in_sample}
     if json is not None:

@@ -22,8 +22,11 @@ def means(scores: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
     return {name: _mean_defined(one[name] for one in scores.values()) for name in names}
 
 
-def bootstrap(metrics: Mapping[str, Metric], pairs: pd.DataFrame) -> dict[str, list[float]]:
-    """95% intervals for :func:`means`. People are resampled: frames are not independent."""
+def resampled(metrics: Mapping[str, Metric], pairs: pd.DataFrame) -> pd.DataFrame:
+    """:func:`means` for many draws of people, not of frames, which are not independent.
+
+    The same people always give the same draws, so two models' rows pair up.
+    """
     subjects = sorted(pairs["subject"].unique())
     outputs = [
         {name: one[["value", "prediction"]].to_numpy().T for name, one in rows.groupby("subject")}
@@ -35,8 +38,17 @@ def bootstrap(metrics: Mapping[str, Metric], pairs: pd.DataFrame) -> dict[str, l
         parts = ([output[name] for name in chosen if name in output] for output in outputs)
         pooled = [np.concatenate(part, axis=1) for part in parts if part]
         draws.append([_mean_defined(metric(*one) for one in pooled) for metric in metrics.values()])
-    bounds = pd.DataFrame(draws, columns=list(metrics)).quantile([0.025, 0.975])
-    return {name: bounds[name].tolist() for name in metrics}
+    return pd.DataFrame(draws, columns=list(metrics))
+
+
+def bootstrap(metrics: Mapping[str, Metric], pairs: pd.DataFrame) -> dict[str, list[float]]:
+    """95% intervals for :func:`means`."""
+    draws = resampled(metrics, pairs)
+    return {name: interval_of(draws[name]) for name in metrics}
+
+
+def interval_of(draws: pd.Series) -> list[float]:
+    return draws.quantile([0.025, 0.975]).tolist()
 
 
 def score(task: Task[Any], pairs: pd.DataFrame, interval: bool = False) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from affectjax.progress import log
 from affectjax.records import Dataset
 from affectjax.runs import Description, Run
 from affectjax.tasks.base import Stage, TrainingSet, by_output, predict_records
-from affectjax.training import custom_loss, scoring, splits
+from affectjax.training import custom_loss, diagnostics, scoring, splits
 from affectjax.training.loop import StageRunner
 
 
@@ -141,4 +141,6 @@ def train(
     """
     trainer = Trainer(preset, data, overrides, loss, borrow)
     subjects, validation = splits.for_training(trainer.data, trainer.config.validation_share)
-    return trainer.fit(storage.any_path(out), subjects, validation, overwrite)
+    run = trainer.fit(storage.any_path(out), subjects, validation, overwrite)
+    diagnostics.write_report(run, trainer.data)
+    return run

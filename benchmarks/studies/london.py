@@ -90,10 +90,11 @@ def morph_clips(data: Path, folder: Path) -> pd.DataFrame:
     return table
 
 
-def splits(data: Path) -> pd.Series:
-    """One fixed division of the people: 20 to test, 10 to validate, and the rest to train."""
+def splits(data: Path, validation: int = 10) -> pd.Series:
+    """One fixed division of the people: 20 to test, some to validate, and the rest to train."""
     order = random_for("splits").permutation(people(data))
-    return pd.Series(["test"] * 20 + ["val"] * 10 + ["train"] * (len(order) - 30), order)
+    held_out = ["test"] * 20 + ["val"] * validation
+    return pd.Series(held_out + ["train"] * (len(order) - len(held_out)), order)
 
 
 def run_folder(out: Path, preset: str, overrides: Mapping[str, Any]) -> Path:

@@ -1,80 +1,36 @@
-"""Action-unit intensity from keyframes, by CFLF."""
+"""The action-unit task."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jaxtyping import Array, PRNGKeyArray
-from pydantic import Field, PositiveInt
 
 from affectjax import losses, metrics
-from affectjax.config import Config, Section
-from affectjax.labels import events, intensities, segments, table
+from affectjax.labels import events, intensities, segments, table, thinning
 from affectjax.labels.locate import TRACK, USABLE, Complain, complain_of_untimed
 from affectjax.labels.sheet import Sheet
 from affectjax.losses.objective import Loss, Outcome, Variables, first_pass
-from affectjax.models import CFLF, PATCH_NAMES, Augmentation, cut_patches
-from affectjax.models.cflf import Fusion
+from affectjax.models import CFLF, PATCH_NAMES, cut_patches
 from affectjax.models.patches import PATCH_SIZE
 from affectjax.records import Dataset, Record
 from affectjax.tasks import base
-from affectjax.tasks.batching import Batcher, BatchPredictor, examples_at
+from affectjax.tasks.au.config import AUConfig
+from affectjax.tasks.au.sampling import Segments, SegmentSampler
+from affectjax.tasks.batching import Batcher, BatchPredictor
 from affectjax.tasks.face_crops import (
     FaceCrops,
     augmented,
     face_arrays,
-    read_faces,
     strips_at_peaks,
 )
 
 _PREDICT_BATCH = 32
 _DENSE_SHARE_FOR_ICC = 0.9
-
-
-class ModelConfig(Section):
-    width: PositiveInt
-    context_width: PositiveInt
-    attention_width: PositiveInt
-    lstm_width: PositiveInt
-    fusion: Fusion = "attention"
-    context: bool = True
-
-
-class AUConfig(Config):
-    segment_frames: Annotated[int, Field(ge=2)]
-    grey: bool
-    model: ModelConfig
-    augment: Augmentation = Augmentation()
-
-
-class Segments(NamedTuple):
-    """A ``SegmentBatch`` as it leaves the host, with crops and landmarks in place of images."""
-
-    crops: Any
-    landmarks: Any
-    au: Any
-    times: Any
-    labels: Any
-    mask: Any
-
-
-def draw_frames(rng: np.random.Generator, valley: int, peak: int, count: int) -> np.ndarray:
-    """``count`` records in order from ``valley`` to ``peak``, repeating some if they are too few.
-
-    >>> draw_frames(np.random.default_rng(0), valley=7, peak=5, count=6).tolist()
-    [7, 7, 6, 6, 5, 5]
-    """
-    length = abs(peak - valley) + 1
-    if length <= count:
-        offsets = np.arange(count) * length // count
-    else:
-        inner = 1 + np.sort(rng.choice(length - 2, count - 2, replace=False))
-        offsets = np.r_[0, inner, length - 1]
-    return valley + np.sign(peak - valley) * offsets
 
 
 class ActionUnits(base.Task[AUConfig]):
@@ -83,7 +39,7 @@ class ActionUnits(base.Task[AUConfig]):
     preprocessing = FaceCrops(size=128)
     coding_options = ("fully_coded",)
     named_losses: ClassVar = {
-        f.__name__: f for f in (losses.cflf, losses.keyframes, losses.supervised)
+        f.__name__: f for f in (losses.cflf, losses.combined, losses.keyframes, losses.supervised)
     }
     metrics: ClassVar = {"icc": metrics.icc, "mae": metrics.mae}
 
@@ -128,6 +84,13 @@ class ActionUnits(base.Task[AUConfig]):
         cut = segments.cut_segments(labels, records, coding.fully_coded)
         return {"labels": labels, "segments": cut}, segments.summarise(cut, coding.fully_coded)
 
+    @classmethod
+    def recode(cls, data: Dataset, subjects: Sequence[str], coder: thinning.Coder) -> Dataset:
+        cut = data.table("segments")
+        own = cut[cut["subject"].isin(subjects)]
+        tables = thinning.recode(data.labels_of(subjects), own, data.records, coder)
+        return data.with_tables(tables, coder)
+
     def fit_statistics(self, training: base.TrainingSet) -> base.Statistics:
         data, subjects = training.data, training.subjects
         base.require_labels(data, subjects)
@@ -136,36 +99,14 @@ class ActionUnits(base.Task[AUConfig]):
 
     def initialise(self, key: PRNGKeyArray) -> Variables:
         shape = 1, len(PATCH_NAMES), PATCH_SIZE, PATCH_SIZE, 1 if self.config.grey else 3
-        return self.model.lazy_init(key, jax.ShapeDtypeStruct(shape, jnp.float32))
+        return base.first_weights(self.model, key, jax.ShapeDtypeStruct(shape, jnp.float32))
 
     def stages(self, loss: Loss) -> list[base.Stage]:
         objective = functools.partial(self._objective, loss)
         return [base.Stage("cflf", self.config.optimizer, objective, self.sampler, self.predictor)]
 
     def sampler(self, training: base.TrainingSet, _: Variables) -> Callable[[int], Segments]:
-        data, config = training.data, self.config
-        au_numbers = {name: number for number, name in enumerate(self.outputs)}
-        cut = data.table("segments")
-        cut = cut[cut["subject"].isin(training.subjects)]
-        aus = cut["output"].map(au_numbers).to_numpy(np.int32)
-        ends = cut[["valley", "peak"]].to_numpy()
-        coded = data.labels_of(training.subjects).query(USABLE)
-        values = np.full((len(data), len(self.outputs)), np.nan, np.float32)
-        values[coded["record"], coded["output"].map(au_numbers)] = coded["value"]
-        clock = data.records["timestamp"].fillna(data.records["frame"]).to_numpy()
-
-        def batch_at(step: int) -> Segments:
-            chosen = examples_at(step, config.batch, len(ends), config.seed)
-            rng = np.random.default_rng([config.seed, step, 1])
-            count = config.segment_frames
-            numbers = np.stack([draw_frames(rng, low, high, count) for low, high in ends[chosen]])
-            elapsed = np.abs(clock[numbers] - clock[numbers[:, :1]])
-            times = (elapsed / np.maximum(elapsed[:, -1:], 1e-9)).astype(np.float32)
-            labels = values[numbers, aus[chosen, None]]
-            faces = read_faces(data, numbers)
-            return Segments(*faces, aus[chosen], times, np.nan_to_num(labels), ~np.isnan(labels))
-
-        return batch_at
+        return SegmentSampler(training, self.config, self.outputs)
 
     def _objective(
         self, loss: Loss, variables: Variables, drawn: Segments, key: PRNGKeyArray
@@ -184,6 +125,10 @@ class ActionUnits(base.Task[AUConfig]):
         values, attention = results
         columns = dict(zip(self.columns, values.tolist(), strict=True))
         return base.Prediction.of(record, columns, {"patches": attention})
+
+    def attention_tables(self, predictions: Iterable[base.Prediction]) -> dict[str, pd.DataFrame]:
+        shares = np.mean([row.attention["patches"] for row in predictions], axis=0)
+        return {"Patch attention": pd.DataFrame(shares, list(self.outputs), list(PATCH_NAMES[1:]))}
 
     def records_to_score(self, data: Dataset, subjects: Sequence[str]) -> np.ndarray:
         return np.unique(data.labels_of(subjects).query(USABLE)["record"])

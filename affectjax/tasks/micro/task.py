@@ -119,7 +119,7 @@ class MicroExpressions(base.Task[MicroConfig]):
             "mean_flow": np.zeros(2),
         }
         graph = record_graph(still, self.config.graph)
-        return self.model.lazy_init(key, jax.eval_shape(lambda: graph))
+        return base.first_weights(self.model, key, jax.eval_shape(lambda: graph))
 
     def stages(self, loss: Loss) -> list[base.Stage]:
         objective = functools.partial(graph_objective, self.model, loss)

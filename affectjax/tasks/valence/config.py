@@ -23,6 +23,7 @@ class ModelConfig(Section):
     temporal_attention: bool = True
     dropout: Share
     batch_norm: bool = False
+    mixed_precision: bool = False
 
 
 class InputConfig(Section):

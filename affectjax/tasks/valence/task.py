@@ -104,7 +104,7 @@ class Valence(base.Task[ValenceConfig]):
     def initialise(self, key: PRNGKeyArray) -> Variables:
         view = self.config.input
         image = jax.ShapeDtypeStruct((1, view.size, view.size, 1 if view.grey else 3), jnp.float32)
-        variables: Any = self.model.lazy_init(key, image, method=STAN.initialise)
+        variables: Any = base.first_weights(self.model, key, image, method=STAN.initialise)
         params = variables["params"]
         if source := self.config.weights:
             params["spatial"] = pretrained.load_into(params["spatial"], source, view.size)

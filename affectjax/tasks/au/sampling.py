@@ -1,0 +1,80 @@
+"""Draw batches of segments from prepared data."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from affectjax.labels.locate import USABLE
+from affectjax.losses import EveryAU
+from affectjax.tasks.au.config import AUConfig
+from affectjax.tasks.base import TrainingSet
+from affectjax.tasks.batching import examples_at
+from affectjax.tasks.face_crops import read_faces
+
+
+class Segments(NamedTuple):
+    """A ``SegmentBatch`` as it leaves the host, with crops and landmarks in place of images."""
+
+    crops: Any
+    landmarks: Any
+    au: Any
+    times: Any
+    labels: Any
+    mask: Any
+    every_au: Any
+
+
+def draw_frames(rng: np.random.Generator, valley: int, peak: int, count: int) -> np.ndarray:
+    """``count`` records in order from ``valley`` to ``peak``, repeating some if they are too few.
+
+    >>> draw_frames(np.random.default_rng(0), valley=7, peak=5, count=6).tolist()
+    [7, 7, 6, 6, 5, 5]
+    """
+    length = abs(peak - valley) + 1
+    if length <= count:
+        offsets = np.arange(count) * length // count
+    else:
+        inner = 1 + np.sort(rng.choice(length - 2, count - 2, replace=False))
+        offsets = np.r_[0, inner, length - 1]
+    return valley + np.sign(peak - valley) * offsets
+
+
+class SegmentSampler:
+    """The function from a step to its :class:`Segments`."""
+
+    def __init__(self, training: TrainingSet, config: AUConfig, outputs: Sequence[str]) -> None:
+        self._data, self._config = training.data, config
+        au_numbers = {name: number for number, name in enumerate(outputs)}
+        cut = self._data.table("segments")
+        cut = cut[cut["subject"].isin(training.subjects)]
+        self._aus = cut["output"].map(au_numbers).to_numpy(np.int32)
+        self._ends = cut[["valley", "peak"]].to_numpy()
+        records, coded = self._data.records, self._data.labels_of(training.subjects).query(USABLE)
+        self._clock = records["timestamp"].fillna(records["frame"]).to_numpy()
+
+        # By record and AU: its label; and the labels of the segment around it, and its place there.
+        self._known = np.full((4, len(records), len(outputs)), np.nan, np.float32)
+        labels, valley, peak, times = self._known
+        labels[coded["record"], coded["output"].map(au_numbers)] = coded["value"]
+        for au, (low, high) in zip(self._aus, self._ends, strict=True):
+            inside = np.linspace(low, high, abs(high - low) + 1).astype(int)
+            valley[inside, au], peak[inside, au] = labels[[low, high], au]
+            times[inside, au] = self._times(inside)
+
+    def _times(self, numbers: np.ndarray) -> np.ndarray:
+        elapsed = np.abs(self._clock[numbers] - self._clock[numbers[..., :1]])
+        return (elapsed / np.maximum(elapsed[..., -1:], 1e-9)).astype(np.float32)
+
+    def __call__(self, step: int) -> Segments:
+        config = self._config
+        chosen = examples_at(step, config.batch, len(self._ends), config.seed)
+        rng, count = np.random.default_rng([config.seed, step, 1]), config.segment_frames
+        numbers = np.stack([draw_frames(rng, low, high, count) for low, high in self._ends[chosen]])
+        known = self._known[:, numbers].swapaxes(-1, -2)
+        present, values = ~np.isnan(known), np.nan_to_num(known)
+        every_au = EveryAU._make([values[0], present[0], *values[1:], present[1]])
+        aus = self._aus[chosen]
+        labels, mask = (array[np.arange(len(aus)), aus] for array in (values[0], present[0]))
+        faces = read_faces(self._data, numbers)
+        return Segments(*faces, aus, self._times(numbers), labels, mask, every_au)

@@ -1,0 +1,40 @@
+"""A run's ``report.html``: how training went. It holds no picture of anyone."""
+
+import numpy as np
+
+from affectjax import storage
+from affectjax.inference.model import load
+from affectjax.records import Dataset
+from affectjax.report import figures, page
+from affectjax.runs import REPORT, Run
+from affectjax.tasks.base import drain
+
+_SAMPLE = 256
+_CURVES = {
+    "loss": ("Loss terms", "Training minimises their sum. Each point is a mean over ten steps."),
+    "attention": (
+        "Label attention",
+        "Its entropy is 1 when it is even, and 0 when it is on one frame. All weight on the ends "
+        "is plain regression on keyframes. A loss that does not use it leaves it untrained.",
+    ),
+    "validation": ("Validation", "The checkpoint with the lowest error is kept."),
+}
+
+
+def write_report(run: Run, data: Dataset) -> None:
+    if (run.folder / REPORT).exists():
+        return
+    model, lines, sections = load(run), run.metrics(), []
+    logged = list(dict.fromkeys(name for line in lines for name in line))
+    for prefix, (heading, text) in _CURVES.items():
+        if names := [name for name in logged if name.startswith(prefix)]:
+            sections.append(page.Section(heading, text, figures.history(lines, names)))
+    subjects = run.description.validation_subjects or run.description.train_subjects
+    numbers = model.task.records_of(data, subjects)
+    sample = data.stream(numbers[np.linspace(0, len(numbers) - 1, _SAMPLE).astype(int)])
+    for heading, shares in model.task.attention_tables(drain(model.predictor(), sample)).items():
+        text = f"The mean over {_SAMPLE} frames of {len(subjects)} people."
+        sections.append(page.Section(heading, text, figures.shares(shares)))
+    config = model.task.config
+    notice = f"{config.task}, with the loss {config.loss.name}, for {config.steps:,} steps."
+    storage.write_bytes(run.folder / REPORT, page.render(run.folder.name, notice, sections))
