@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 from affectjax.errors import InputError
 
 if TYPE_CHECKING:
+    from affectjax.inference.exporting import export
     from affectjax.inference.model import load
     from affectjax.inference.prediction import predict
+    from affectjax.inference.streaming import stream
     from affectjax.training.crossvalidation import crossval
     from affectjax.training.evaluation import evaluate
     from affectjax.training.trainer import train
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from affectjax.workflows.demonstration import demo
     from affectjax.workflows.fetching import fetch
     from affectjax.workflows.preparation import prepare
+    from affectjax.workflows.suggestion import suggest
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,10 +26,13 @@ __all__ = [
     "crossval",
     "demo",
     "evaluate",
+    "export",
     "fetch",
     "load",
     "predict",
     "prepare",
+    "stream",
+    "suggest",
     "train",
 ]
 
@@ -36,10 +42,13 @@ _HOMES = {
     "crossval": "training.crossvalidation",
     "demo": "workflows.demonstration",
     "evaluate": "training.evaluation",
+    "export": "inference.exporting",
     "fetch": "workflows.fetching",
     "load": "inference.model",
     "predict": "inference.prediction",
     "prepare": "workflows.preparation",
+    "stream": "inference.streaming",
+    "suggest": "workflows.suggestion",
     "train": "training.trainer",
 }
 _MODULES = ("kernels", "losses", "metrics", "models", "records", "vision")

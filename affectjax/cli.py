@@ -32,7 +32,7 @@ class _AboveProgressBars(logging.Handler):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(affectjax.__version__)
 def main() -> None:
-    """Measure faces in video. The usual order is prepare, train, evaluate, predict."""
+    """Measure faces in video. Start with predict. For a model of your own: suggest, prepare, train."""
     log = logging.getLogger("affectjax")
     log.handlers, log.propagate = [_AboveProgressBars()], False
     log.setLevel(logging.INFO)
@@ -46,6 +46,20 @@ def _parse_overrides(_: click.Context, __: click.Parameter, texts: tuple[str, ..
     from affectjax.config import parse_override
 
     return dict(map(parse_override, texts))
+
+
+def _require_device(_: click.Context, __: click.Parameter, platform: str | None) -> None:
+    if platform:
+        from affectjax import devices
+
+        devices.require(platform)
+
+
+def _join_cluster(_: click.Context, __: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from affectjax import devices
+
+        devices.join_cluster()
 
 
 def _show(scores: dict[str, Any] | None) -> None:
@@ -64,6 +78,14 @@ _overwrite = click.option(
 )
 _fps = click.option("--fps", type=float, help="The frame rate of folders of images.")
 _borrow = click.option("--borrow", metavar="DATA", help="Micro: lends clips of the rare classes.")
+_init = click.option("--init", metavar="RUN", help="Fine-tune this run, or: starter.")
+_device = click.option(
+    "--device",
+    type=click.Choice(["cpu", "gpu", "tpu"]),
+    expose_value=False,
+    callback=_require_device,
+    help="Fail if there is none. [default: the best that JAX finds]",
+)
 _set = click.option(
     "--set",
     "overrides",
@@ -78,6 +100,7 @@ _set = click.option(
 @click.argument("task", type=_TASKS, default="au")
 @click.option("--out", default="demo", metavar="DIR", show_default=True, help="The folder to fill.")
 @_set
+@_device
 @_overwrite
 def demo(**arguments: Any) -> None:
     """Make synthetic clips, run every step on them, and write a report."""
@@ -112,7 +135,17 @@ def prepare(**arguments: Any) -> None:
 @click.argument("data")
 @_out("RUN", "the run")
 @_set
+@_init
 @_borrow
+@click.option(
+    "--distributed",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_join_cluster,
+    help="This is one of several processes, under SLURM, Open MPI or on a TPU pod.",
+)
+@_device
 @_overwrite
 def train(**arguments: Any) -> None:
     """Train a model, or resume. PRESET is a name, such as au, or a TOML file."""
@@ -124,6 +157,7 @@ def train(**arguments: Any) -> None:
 @click.argument("data")
 @click.option("--split", metavar="NAME", help="train, val or test. [default: unseen subjects]")
 @click.option("--json", metavar="FILE", help="Also write the scores to this file.")
+@_device
 @_overwrite
 def evaluate(**arguments: Any) -> None:
     """Score a run on people whom it has not seen."""
@@ -137,7 +171,9 @@ def evaluate(**arguments: Any) -> None:
 @click.option("--folds", metavar="K|loso", help="K folds of subjects, or leave one subject out.")
 @click.option("--fold", type=int, metavar="N", help="Run only this fold, counted from 0.")
 @_set
+@_init
 @_borrow
+@_device
 @_overwrite
 def crossval(**arguments: Any) -> None:
     """Score every subject with a model trained on the others."""
@@ -170,6 +206,7 @@ def crossval(**arguments: Any) -> None:
 @click.option("--off-by-one", default=0.0, metavar="CHANCE", help="Miscode intensities.")
 @click.option("--missed-peaks", default=0.0, metavar="CHANCE", help="Overlook peaks.")
 @_set
+@_device
 @_overwrite
 def compare(**arguments: Any) -> None:
     """Compare losses over seeds and label budgets, with paired intervals over people."""
@@ -180,14 +217,52 @@ def compare(**arguments: Any) -> None:
 @main.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @_out("DIR", "the CSV files")
-@click.option("--model", multiple=True, required=True, metavar="RUN", help="May be repeated.")
+@click.option(
+    "--model",
+    multiple=True,
+    default=["starter"],
+    metavar="RUN",
+    help="May be repeated. [default: starter]",
+)
 @click.option("--landmarks", is_flag=True, help="Add the 68 landmarks.")
+@click.option("--report", is_flag=True, help="Also write a page for each input.")
+@click.option("--overlay", is_flag=True, help="Also write a video with boxes, ids and bars.")
+@click.option("--neutral", metavar="IMAGE", help="Subtract this one person's resting face.")
 @click.option("--events", metavar="TABLE", help="Micro: the onsets and offsets to classify.")
 @_fps
+@_device
 @_overwrite
 def predict(**arguments: Any) -> None:
     """Measure every face in videos, images or folders."""
     affectjax.predict(**arguments)
+
+
+@main.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@click.option("--out", required=True, metavar="LABELS", help="The .csv file to fill in.")
+@click.option("--model", default="starter", metavar="RUN", show_default=True)
+@click.option(
+    "--budget", default=200, metavar="FRAMES", show_default=True, help="The most to code."
+)
+@click.option("--au", "aus", multiple=True, metavar="AU12", help="[default: all of the model's]")
+@click.option(
+    "--random", is_flag=True, help="Random stretches to code in full: for any AU, or tests."
+)
+@click.option("--seed", type=click.IntRange(0), default=0, help="For --random.")
+@_fps
+@_device
+def suggest(**arguments: Any) -> None:
+    """Propose the frames worth coding, as a label table and a contact sheet."""
+    affectjax.suggest(**arguments)
+
+
+@main.command()
+@click.argument("run")
+@click.option("--out", required=True, metavar="FILE", help="The file to write.")
+@_overwrite
+def export(**arguments: Any) -> None:
+    """Save RUN, or the starter, as a jax.export file for a CPU, CUDA or a TPU."""
+    affectjax.export(**arguments)
 
 
 @main.command()

@@ -1,6 +1,8 @@
 """Work ahead on threads. Decoders and LiteRT release the GIL, so threads do run in parallel."""
 
 import collections
+import contextlib
+import itertools
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -35,6 +37,15 @@ def map_ahead(
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def read_ahead(items: Iterable[T], ahead: int) -> Generator[T, None, None]:
+    """The same items, none of which is None, drawn early on another thread."""
+    source = iter(items)
+    early = map_ahead(lambda _: next(source, None), itertools.count(), workers=1, ahead=ahead)
+    with contextlib.closing(early):
+        while (item := next(early)) is not None:
+            yield item
 
 
 def interruptible(items: Iterable[T]) -> Iterator[T]:

@@ -19,7 +19,7 @@ import safetensors.numpy
 from etils import epath
 from flax import traverse_util
 
-from affectjax import storage
+from affectjax import devices, storage
 from affectjax.errors import InputError
 
 STAMP = storage.stamp("run", 1)
@@ -50,6 +50,16 @@ class Description:
     """Fingerprints of all the footage that it saw."""
     statistics: dict[str, Any]
     """What the task fitted on the training subjects."""
+    started_from: dict[str, Any] | None = None
+    """If it was fine-tuned: that model's ``fingerprint``, and the ``subjects`` and ``videos`` that
+    it or its own forebears saw."""
+
+    @property
+    def seen(self) -> dict[str, list[str]]:
+        """All the ``subjects`` and ``videos`` that have shaped the weights."""
+        own = {"subjects": [*self.train_subjects, *self.validation_subjects], "videos": self.videos}
+        inherited = self.started_from or {}
+        return {kind: sorted({*names, *inherited.get(kind, ())}) for kind, names in own.items()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,9 +78,13 @@ class Run:
         """Begin a run, or take up the same one where it stopped, as its only writer."""
         products = storage.MANIFEST, REPORT, _WEIGHTS, _METRICS, _CHECKPOINTS
         recipe = STAMP | dataclasses.asdict(description)
-        with storage.sole_writer(folder, marks=[_DESCRIPTION]):
-            storage.claim(folder / _DESCRIPTION, recipe, products, overwrite)
+        with contextlib.ExitStack() as held:
+            if devices.leads():
+                held.enter_context(storage.sole_writer(folder, marks=[_DESCRIPTION]))
+                storage.claim(folder / _DESCRIPTION, recipe, products, overwrite)
+            devices.wait_for_all("claimed")
             yield cls(folder, description)
+            devices.wait_for_all("finished")
 
     @classmethod
     def open(cls, location: storage.Location) -> "Run":
@@ -82,7 +96,7 @@ class Run:
             raise InputError(f"{location} {state}")
         stored = storage.read_stamped(folder / _DESCRIPTION, STAMP)
         names = (field.name for field in dataclasses.fields(Description))
-        return cls(folder, Description(**{name: stored[name] for name in names}))
+        return cls(folder, Description(**{name: stored[name] for name in names if name in stored}))
 
     @property
     def finished(self) -> bool:
@@ -100,9 +114,12 @@ class Run:
     def write_metrics(self, lines: Sequence[Mapping[str, Any]]) -> None:
         """Replace the log. Buckets cannot append, and a whole write leaves no torn last line."""
         text = "".join(f"{storage.to_json(line)}\n" for line in lines)
-        storage.write_bytes(self.folder / _METRICS, text.encode())
+        if devices.leads():
+            storage.write_bytes(self.folder / _METRICS, text.encode())
 
     def finish(self, variables: Mapping[str, Any]) -> None:
+        if not devices.leads():
+            return
         flat = traverse_util.flatten_dict(variables, sep="/")
         weights = safetensors.numpy.save({str(k): np.array(v, order="C") for k, v in flat.items()})
         storage.write_bytes(self.folder / _WEIGHTS, weights)

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import re
+import secrets
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -54,7 +55,7 @@ def whole_file(path: Location) -> Iterator[epath.Path]:
     """Yield a temporary path, which becomes ``path`` only if the block finishes."""
     final = any_path(path)
     final.parent.mkdir(parents=True, exist_ok=True)
-    partial = final.with_name(f".{final.name}.{os.getpid()}{_PARTIAL}")
+    partial = final.with_name(f".{final.name}.{secrets.token_hex(4)}{_PARTIAL}")
     try:
         yield partial
         partial.replace(final)
@@ -102,7 +103,7 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(content).hexdigest()[:20]
 
 
-def file_fingerprint(*files: Path) -> str:
+def file_fingerprint(*files: Path | epath.Path) -> str:
     """A short hash of the files' contents, whatever their names."""
     digests = []
     for file in files:
@@ -150,8 +151,7 @@ def sole_writer(folder: epath.Path, marks: Sequence[str]) -> Iterator[None]:
 
     The system frees a dead writer's lock.
     """
-    if not any((folder / mark).exists() for mark in marks):
-        _require_empty(folder)
+    _require_ours(folder, marks)
     folder.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as held:
         if not _scheme(str(folder)):
@@ -159,13 +159,16 @@ def sole_writer(folder: epath.Path, marks: Sequence[str]) -> Iterator[None]:
                 held.enter_context(filelock.FileLock(folder / _LOCK, blocking=False))
             except filelock.Timeout:
                 raise BusyError(f"{folder} is being written by another process") from None
+            for leftover in folder.glob(f".*{_PARTIAL}"):
+                leftover.unlink()
         yield
 
 
-def _require_empty(folder: epath.Path) -> None:
-    """Refuse a folder that holds someone else's files."""
-    names = (entry.name for entry in folder.iterdir()) if folder.exists() else ()
-    if any(name not in (_LOCK, ".DS_Store") and not name.endswith(_PARTIAL) for name in names):
+def _require_ours(folder: epath.Path, marks: Sequence[str]) -> None:
+    """Refuse a folder that holds someone else's files. One look, since other jobs may share it."""
+    names = {entry.name for entry in folder.iterdir()} if folder.exists() else set()
+    others = (name for name in names - {_LOCK, ".DS_Store"} if not name.endswith(_PARTIAL))
+    if names.isdisjoint(marks) and any(others):
         raise InputError(f"{folder} already holds other files; choose a new or empty folder")
 
 
@@ -185,9 +188,8 @@ def claim(
     that match the ``products`` patterns, in that order, and nothing else.
     """
     folder = marker.parent
-    if not marker.exists():
-        _require_empty(folder)
-    else:
+    _require_ours(folder, [marker.name])
+    if marker.exists():
         changed = differences(read_stamped(marker, recipe), json.loads(to_json(recipe)))
         if not overwrite:
             if not changed:

@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 
 import affectjax
+from affectjax.vision.encoding import write_video
 from benchmarks.timing import Comparison
-from data_prep.synthetic.filming import film, write_video
+from data_prep.synthetic.filming import film
 from data_prep.synthetic.portrait import Portrait
 
 

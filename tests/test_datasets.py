@@ -9,7 +9,8 @@ from helpers import TINY_AU, command
 import affectjax
 from affectjax import InputError
 from affectjax.records import decode_crop
-from data_prep.synthetic.filming import film, write_video
+from affectjax.vision.encoding import write_video
+from data_prep.synthetic.filming import film
 
 
 @pytest.fixture

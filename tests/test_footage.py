@@ -9,7 +9,7 @@ from helpers import command
 import affectjax
 from affectjax import InputError
 from affectjax.vision import Footage
-from data_prep.synthetic.filming import write_video
+from affectjax.vision.encoding import write_video
 
 POINTS = [f"{axis}_{n}" for axis in "xy" for n in range(68)]
 LIKE_PLAIN = {

@@ -12,7 +12,7 @@ from affectjax.tasks.base import TrainingSet, drain
 from affectjax.tasks.micro import examples, task
 from affectjax.training import splits
 from affectjax.vision import Footage, track
-from data_prep.synthetic.filming import write_video
+from affectjax.vision.encoding import write_video
 from data_prep.synthetic.micro import CLASSES, write_micro_clip
 
 TINY = {"steps": 4, "batch": 4, "model.width": 8, "graph.most_frames": 2}

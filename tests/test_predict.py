@@ -13,8 +13,8 @@ from affectjax import InputError
 from affectjax.inference import summary
 from affectjax.inference.inputs import find_inputs
 from affectjax.tasks import au
-from affectjax.vision import tracker
-from data_prep.synthetic.filming import write_video
+from affectjax.vision.encoding import write_video
+from affectjax.vision.tracker import Tracker
 
 HEADER = ["frame", "face_id", "timestamp", "confidence", "success", "AU02_r", "AU12_r"]
 
@@ -60,7 +60,7 @@ def test_values_depend_on_neither_batch_size_nor_other_inputs(au_model, clips, m
     alone = affectjax.predict(clips / "s1.mp4", au_model)
     together = affectjax.predict(clips, au_model).query("video == 's1'").drop(columns="video")
     pd.testing.assert_frame_equal(together.reset_index(drop=True), alone, check_exact=True)
-    monkeypatch.setattr(au, "_PREDICT_BATCH", 3)
+    monkeypatch.setattr(au.task, "_PREDICT_BATCH", 3)
     pd.testing.assert_frame_equal(affectjax.predict(clips / "s1.mp4", au_model), alone, atol=2e-4)
 
 
@@ -81,8 +81,8 @@ def test_one_broken_video_spoils_no_other_and_a_second_call_redoes_only_it(
     assert not (out / "=1+1.csv").exists()
 
     shutil.copy(clips / "s1.mp4", videos / "=1+1.mp4")
-    track, calls = tracker.track, []
-    monkeypatch.setattr("affectjax.inference.measure.track", lambda f: calls.append(1) or track(f))
+    calls = []
+    monkeypatch.setattr("affectjax.inference.measure.Tracker", lambda: calls.append(1) or Tracker())
     assert command(*arguments).exit_code == 0
     assert len(calls) == 1
     assert pd.read_csv(out / "summary.csv")["mean"].notna().tolist() == [True] * 4

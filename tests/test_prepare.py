@@ -14,7 +14,7 @@ import affectjax
 from affectjax import InputError
 from affectjax.records import Dataset, decode_crop, framing, writer
 from affectjax.vision import footage, tracker
-from data_prep.synthetic.filming import write_video
+from affectjax.vision.encoding import write_video
 
 
 @pytest.fixture

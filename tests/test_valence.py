@@ -10,8 +10,9 @@ from affectjax.tasks import batching
 from affectjax.tasks.base import TrainingSet, drain
 from affectjax.tasks.valence import predictors, windows
 from affectjax.vision import Footage, track
+from affectjax.vision.encoding import write_video
+from affectjax.vision.tracker import Tracker
 from data_prep.synthetic import curves, expressions
-from data_prep.synthetic.filming import write_video
 
 TINY = {
     "steps": 6,
@@ -129,7 +130,9 @@ def test_clips_shorter_than_the_window_and_gaps(run, portrait, tmp_path):
 def test_two_models_share_one_pass_and_one_table(run, au_model, clips, monkeypatch):
     alone = [affectjax.predict(clips / "s0.mp4", model) for model in (au_model, run)]
     passes = []
-    monkeypatch.setattr("affectjax.inference.measure.track", lambda f: passes.append(1) or track(f))
+    monkeypatch.setattr(
+        "affectjax.inference.measure.Tracker", lambda: passes.append(1) or Tracker()
+    )
     pd.testing.assert_frame_equal(
         affectjax.predict(clips / "s0.mp4", [au_model, run]), pd.merge(*alone)
     )

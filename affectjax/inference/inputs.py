@@ -1,6 +1,7 @@
 """Find the footage among the paths that a user gave, and name each one's results."""
 
 import collections
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 
@@ -9,7 +10,7 @@ from affectjax.errors import InputError
 from affectjax.vision import footage
 from affectjax.vision.footage import Footage
 
-SUMMARY = "summary"
+SUMMARY, OVERLAY = "summary", ".overlay.mp4"
 
 
 def _search(folder: Path, skip: set[Path]) -> Iterator[Path]:
@@ -20,7 +21,7 @@ def _search(folder: Path, skip: set[Path]) -> Iterator[Path]:
     for entry in footage.visible_entries(folder):
         if entry.is_dir() and not footage.numbered_images(entry):
             yield from _search(entry, skip)
-        elif entry.is_dir() or footage.is_footage(entry):
+        elif entry.is_dir() or (footage.is_footage(entry) and not entry.name.endswith(OVERLAY)):
             yield entry
 
 
@@ -37,10 +38,14 @@ def _names(path: Path, below: PurePath) -> list[str]:
     return [form.as_posix() for form in forms]
 
 
-def find_inputs(inputs: Sequence[storage.Location], fps: float | None) -> dict[str, Footage]:
+def find_inputs(
+    inputs: storage.Location | Sequence[storage.Location], fps: float | None
+) -> dict[str, Footage]:
     """Footage by the name of its results: folders are mirrored, and no two names collide."""
     choices: dict[Path, list[str]] = {}
-    for given in map(storage.local_path, inputs):
+    for given in map(
+        storage.local_path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    ):
         if not given.exists():
             raise InputError(f"{given} does not exist")
         root = given.resolve() if given.name in ("", "..") else given.parent.resolve() / given.name
@@ -52,6 +57,8 @@ def find_inputs(inputs: Sequence[storage.Location], fps: float | None) -> dict[s
             found = {root: PurePath(root.name)}
         choices |= {path: _names(path, below) for path, below in found.items()}
 
+    if not choices:
+        raise InputError("no input was given")
     while True:
         counts = collections.Counter(
             [SUMMARY, *(storage.fold_name(names[0]) for names in choices.values())]

@@ -1,6 +1,7 @@
 """A results folder that knows which files it wrote, and from what."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from etils import epath
@@ -33,7 +34,7 @@ class Ledger:
             return None
         note = storage.read_json(self._note(name))
         changed = storage.differences(note["recipe"], recipe)
-        if storage.fingerprint(file.read_bytes()) != note["content"]:
+        if storage.file_fingerprint(file) != note["content"]:
             changed = ["it has been edited"]
         if changed:
             raise InputError(
@@ -41,8 +42,15 @@ class Ledger:
             )
         return note
 
-    def write(self, name: str, content: bytes, recipe: Mapping[str, Any], **extras: Any) -> None:
-        # The note goes first: a file without one would look like someone else's.
-        note = {"recipe": recipe, "content": storage.fingerprint(content), **extras}
-        storage.write_json(self._note(name), note)
-        storage.write_bytes(self.folder / name, content)
+    @contextlib.contextmanager
+    def writing(self, name: str, recipe: Mapping[str, Any], **extras: Any) -> Iterator[epath.Path]:
+        with storage.whole_file(self.folder / name) as partial:
+            yield partial
+            # The note goes first: a file without one would look like someone else's.
+            note = {"recipe": recipe, "content": storage.file_fingerprint(partial), **extras}
+            (self.folder / name).unlink(missing_ok=True)  # Nor may the old file meet the new note.
+            storage.write_json(self._note(name), note)
+
+    def write(self, name: str, content: bytes, recipe: Mapping[str, Any]) -> None:
+        with self.writing(name, recipe) as file:
+            file.write_bytes(content)

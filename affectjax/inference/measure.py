@@ -1,32 +1,38 @@
-"""One pass of decoding and tracking, shared by any number of models, giving the rows of CSVs."""
+"""One pass of tracking, shared by any number of models, giving the rows of the CSV files."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from affectjax.errors import InputError
 from affectjax.inference.model import Model
 from affectjax.labels.clips import Intervals
 from affectjax.labels.locate import NO_FACE
-from affectjax.tasks.base import EVENTS, FRAMES, Prediction, as_table
+from affectjax.tasks.attention import MeanAttention
+from affectjax.tasks.base import EVENTS, Prediction, as_table
+from affectjax.vision.align import LANDMARK_COLUMNS
 from affectjax.vision.footage import Frame
-from affectjax.vision.tracker import TrackedFrame, track
+from affectjax.vision.tracker import TrackedFrame, Tracker
 
-LANDMARK_COLUMNS = [f"{axis}_{point}" for axis in "xy" for point in range(68)]
-_KEYS = ["frame", "face_id"]
-_CHUNK = 1024
+_TRACKING = ["frame", "face_id", "timestamp", "confidence", "success"]
 
 
 class Pipeline:
     """Tracked frames to one model's predictions, by way of the records that ``prepare`` stores."""
 
-    def __init__(self, model: Model, intervals: Intervals | None = None) -> None:
-        statistics = model.description.statistics
+    def __init__(
+        self, model: Model, intervals: Intervals | None = None, live: bool = False
+    ) -> None:
+        self.task, statistics = model.task, model.description.statistics
         self._recorder = model.task.recorder(model.preprocessing, statistics, intervals)
-        self._predictor = model.predictor()
+        self._predictor = model.predictor(live)
+        self._live = live
 
     def push(self, tracked: TrackedFrame) -> list[Prediction]:
+        if self._live and not tracked.faces:
+            return self._predictor.close()  # With nobody in view, nothing is left to wait for.
         return [row for one in self._recorder.push(tracked) for row in self._predictor.push(one)]
 
     def close(self) -> list[Prediction]:
@@ -34,79 +40,74 @@ class Pipeline:
         return rows + self._predictor.close()
 
 
-class _Collector:
-    """Packs predictions into columns as they come, which take far less memory."""
+class Measurer:
+    """Push the frames of one video, and take each row once every model has filled it in."""
 
-    def __init__(self, columns: Sequence[str]) -> None:
-        self._columns = [*_KEYS, *columns]
-        self._tables: list[pd.DataFrame] = []
-        self._loose: list[Prediction] = []
+    def __init__(
+        self,
+        models: Sequence[Model],
+        landmarks: bool,
+        intervals: Intervals | None = None,
+        live: bool = False,
+    ) -> None:
+        self._tracker, self._intervals = Tracker(), intervals
+        self._pipelines = [Pipeline(model, intervals, live) for model in models]
+        per_frame = [model.task for model in models if model.task.suffix != EVENTS]
+        self.outputs = [column for task in per_frame for column in task.columns]
+        self.attention = {task: MeanAttention(task) for task in per_frame}
+        self._points = LANDMARK_COLUMNS if landmarks else []
+        self._rows: dict[tuple[int, int], dict[str, Any]] = {}
+        self._events: list[Prediction] = []
+        self._frames = 0
 
-    def extend(self, predictions: list[Prediction], last: bool = False) -> None:
-        self._loose += predictions
-        if len(self._loose) >= (1 if last else _CHUNK):
-            self._tables.append(as_table(self._loose)[self._columns].round(4))
-            self._loose = []
+    def push(self, frame: Frame) -> None:
+        faces, self._frames = self._tracker(frame.picture), frame.number
+        if not faces:
+            values = frame.number, None, frame.timestamp, 0.0, 0
+            self._rows[frame.number, NO_FACE] = dict(zip(_TRACKING, values, strict=True))
+        for face in faces:
+            values = frame.number, face.id, frame.timestamp, face.confidence, 1
+            row = zip([*_TRACKING, *self._points], [*values, *face.landmarks.T.flat], strict=False)
+            self._rows[frame.number, face.id] = dict(row)
+        for pipeline in self._pipelines:
+            self._fill(pipeline, pipeline.push(TrackedFrame(frame, faces)))
 
-    def table(self) -> pd.DataFrame:
-        if not self._tables:
-            return pd.DataFrame(columns=self._columns, dtype=float).astype(
-                dict.fromkeys(_KEYS, int)
-            )
-        return pd.concat(self._tables).sort_values(_KEYS, ignore_index=True)
+    def close(self) -> None:
+        for pipeline in self._pipelines:
+            self._fill(pipeline, pipeline.close())
 
+    def _fill(self, pipeline: Pipeline, predictions: list[Prediction]) -> None:
+        if pipeline.task.suffix == EVENTS:
+            self._events += predictions
+            return
+        self.attention[pipeline.task].extend(predictions)
+        for prediction in predictions:
+            self._rows[prediction.frame, prediction.face_id] |= prediction.values
 
-def _face_rows(tracked: TrackedFrame, landmarks: bool) -> list[np.ndarray]:
-    (number, timestamp, _), faces = tracked
-    width = len(LANDMARK_COLUMNS) if landmarks else 0
-    if not faces:
-        return [np.append([number, NO_FACE, timestamp, 0, 0], np.full(width, np.nan))]
-    return [
-        np.append([number, face.id, timestamp, face.confidence, 1], face.landmarks.T.flat[:width])
-        for face in faces
-    ]
+    def take(self) -> pd.DataFrame:
+        """The finished rows that have not been taken, in order, under OpenFace's column names."""
 
+        def finished(key: tuple[int, int]) -> bool:
+            return key[1] == NO_FACE or all(name in self._rows[key] for name in self.outputs)
 
-def _events(found: pd.DataFrame, intervals: Intervals | None, frames: int) -> pd.DataFrame:
-    """Every interval that was asked for has a row, which is empty if it has no class."""
-    found = found.drop(columns="frame")
-    if intervals is None:
-        if found.empty:
-            raise InputError("it has no face that stays in view for all of its frames, and moves")
-        return found
-    if late := [offset for _, offset in intervals if offset > frames]:
-        raise InputError(f"offset {late[0]} is past its end: it has {frames} frames")
-    asked = pd.DataFrame(intervals, columns=["onset", "offset"], dtype=int)
-    rows = asked.merge(found, "left")[found.columns]
-    return rows.astype({"face_id": "Int64", "apex": "Int64"})
+        rows = [self._rows.pop(key) for key in list(itertools.takewhile(finished, self._rows))]
+        table = pd.DataFrame(rows, columns=[*_TRACKING, *self.outputs, *self._points], dtype=float)
+        digits = dict.fromkeys(self.outputs, 4) | dict.fromkeys(self._points, 2)
+        table = table.round({"confidence": 3, **digits})
+        return table.astype({"frame": int, "face_id": "Int64", "success": int})
 
-
-def measure(
-    frames: Iterable[Frame], models: Sequence[Model], landmarks: bool, intervals: Intervals | None
-) -> dict[str, pd.DataFrame]:
-    """The tables, by the suffix of their files.
-
-    One has a row per frame and face, under OpenFace's column names; another, a row per event.
-    """
-    pipelines = [(Pipeline(model, intervals), _Collector(model.task.columns)) for model in models]
-    rows: list[np.ndarray] = []
-    for tracked in track(frames):
-        rows += _face_rows(tracked, landmarks)
-        for pipeline, collector in pipelines:
-            collector.extend(pipeline.push(tracked))
-
-    points = LANDMARK_COLUMNS if landmarks else []
-    table = pd.DataFrame(
-        np.stack(rows), columns=[*_KEYS, "timestamp", "confidence", "success", *points]
-    )
-    table = table.astype(dict.fromkeys([*_KEYS, "success"], int))
-    table = table.round({"confidence": 3, **dict.fromkeys(points, 2)})
-    events = {}
-    for model, (pipeline, collector) in zip(models, pipelines, strict=True):
-        collector.extend(pipeline.close(), last=True)
-        if model.task.suffix == EVENTS:
-            events[EVENTS] = _events(collector.table(), intervals, table["frame"].max())
-        else:
-            table = table.merge(collector.table(), "left", _KEYS)
-    table["face_id"] = table["face_id"].astype("Int64").mask(table["success"] == 0)
-    return {FRAMES: table[[*table.columns.drop(points), *points]], **events}
+    def events(self, columns: Sequence[str]) -> pd.DataFrame:
+        """Every interval that was asked for has a row, which is empty if it has no class."""
+        found = as_table(self._events).reindex(columns=["face_id", *columns]).round(4)
+        found = found.sort_values(["onset", "face_id"], ignore_index=True)
+        if self._intervals is None:
+            if found.empty:
+                raise InputError(
+                    "it has no face that stays in view for all of its frames, and moves"
+                )
+            return found
+        if late := [offset for _, offset in self._intervals if offset > self._frames]:
+            raise InputError(f"offset {late[0]} is past its end: it has {self._frames} frames")
+        asked = pd.DataFrame(self._intervals, columns=["onset", "offset"], dtype=int)
+        rows = asked.merge(found, "left")[found.columns]
+        return rows.astype({"face_id": "Int64", "apex": "Int64"})

@@ -1,14 +1,22 @@
 """``load``: a trained model, ready to predict."""
 
+import collections
 import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
 
 from affectjax import config, storage, tasks
 from affectjax.losses.objective import Variables
+from affectjax.records import Dataset
 from affectjax.runs import Description, Run
 from affectjax.tasks.base import Predictor, Preprocessing, Task
+
+STARTER = "starter"
+STARTER_FOLDER = Path(__file__).parents[1] / STARTER
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,20 +29,36 @@ class Model:
     fingerprint: str
     """Of everything that decides its predictions."""
 
-    def predictor(self) -> Predictor:
-        return self.task.predictor(self.variables, self.description.statistics)
+    @property
+    def short_name(self) -> str:
+        """For pages that may be passed on: it gives away no path."""
+        return Path(self.name).name
+
+    def predictor(self, live: bool = False) -> Predictor:
+        return self.task.predictor(self.variables, self.description.statistics, live)
+
+    def has_seen(self, data: Dataset) -> set[str]:
+        """Subjects whom it met, by name or, under another name, by their footage."""
+        seen = self.description.seen
+        return {
+            *seen["subjects"],
+            *data.labels["subject"][data.labels["video"].isin(seen["videos"])],
+        }
 
 
-def load(run: "storage.Location | Model") -> Model:
-    """Open a finished run. This executes nothing from the folder, and imports no custom loss."""
+def load(run: "storage.Location | Model" = STARTER) -> Model:
+    """Open a finished run, or the starter model. For a run in a folder called so, give ./starter.
+
+    This executes nothing from the folder, and imports no custom loss.
+    """
     if isinstance(run, Model):
         return run
-    opened = Run.open(run)
+    opened = Run.open(STARTER_FOLDER if run == STARTER else run)
     description, where = opened.description, opened.folder
     settings = tasks.check_config(description.config, where)
     task = tasks.make_task(settings, description.outputs)
     return Model(
-        name=str(where),
+        name="the starter model" if run == STARTER else str(where),
         task=task,
         preprocessing=config.validate(type(task.preprocessing), description.preprocessing, where),
         description=description,
@@ -43,3 +67,16 @@ def load(run: "storage.Location | Model") -> Model:
             [opened.weights_fingerprint(), dataclasses.asdict(description)]
         ),
     )
+
+
+Models = storage.Location | Model | Sequence[storage.Location | Model]
+
+
+def load_all(runs: Models) -> list[Model]:
+    """Models that can fill one table together."""
+    several = [runs] if isinstance(runs, str | os.PathLike | Model) else runs
+    models = [load(run) for run in several]
+    columns = collections.Counter(column for model in models for column in model.task.columns)
+    if twice := [column for column, count in columns.items() if count > 1]:
+        raise InputError(f"two of the models both give {twice[0]}; run them separately")
+    return models

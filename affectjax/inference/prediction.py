@@ -1,11 +1,7 @@
 """``predict``: from videos, images and folders to a table, or to a folder of CSV files."""
 
-import collections
-import dataclasses
-import functools
-import os
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,10 +9,11 @@ import pandas as pd
 from affectjax import devices, parallel, storage, tables
 from affectjax.errors import InputError, raise_problems
 from affectjax.inference import summary
-from affectjax.inference.inputs import SUMMARY, find_inputs
+from affectjax.inference.inputs import OVERLAY, SUMMARY, find_inputs
+from affectjax.inference.jobs import REPORT, Job
 from affectjax.inference.ledger import Ledger
-from affectjax.inference.measure import measure
-from affectjax.inference.model import Model, load
+from affectjax.inference.model import STARTER, Models, load_all
+from affectjax.inference.neutral import resting_values
 from affectjax.labels.clips import Intervals, read_events
 from affectjax.progress import log, progress_bar
 from affectjax.tasks.base import EVENTS, FRAMES
@@ -24,81 +21,17 @@ from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
 
 T = TypeVar("T")
-Models = storage.Location | Model | Sequence[storage.Location | Model]
-
-
-@dataclasses.dataclass(frozen=True)
-class _Job:
-    inputs: dict[str, Footage]
-    models: list[Model]
-    landmarks: bool
-    intervals: dict[str, Intervals]
-    count_frame: Callable[[], object]
-
-    @property
-    def suffixes(self) -> list[str]:
-        wanted = {model.task.suffix for model in self.models}
-        return sorted(wanted | {FRAMES} if self.landmarks else wanted)
-
-    @property
-    def recipe(self) -> dict[str, Any]:
-        return {"models": [model.fingerprint for model in self.models], "landmarks": self.landmarks}
-
-    def for_each(self, work: Callable[[str], T]) -> list[T]:
-        workers = min(parallel.cores(), len(self.inputs))
-        return list(parallel.map_ahead(work, self.inputs, workers, ahead=len(self.inputs)))
-
-    def tables(
-        self, name: str, warn: Callable[[str], object] = log.warning
-    ) -> dict[str, pd.DataFrame]:
-        footage = self.inputs[name]
-        frames = parallel.interruptible(footage.frames(self.count_frame, warn))
-        try:
-            return measure(frames, self.models, self.landmarks, self.intervals.get(name))
-        except InputError as error:
-            raise InputError(error.about(footage.path)) from error
-
-    def save(self, ledger: Ledger, name: str) -> list[dict[str, Any]]:
-        """Write one input's results, unless they are there already. Returns its summary rows."""
-        footage, intervals = self.inputs[name], self.intervals.get(name)
-        try:
-            recipe = self.recipe | {
-                "footage": footage.fingerprint(),
-                "fps": footage.fps,
-                "events": None if intervals is None else storage.fingerprint(intervals),
-            }
-            notes = [ledger.finished(name + suffix, recipe) for suffix in self.suffixes]
-            if notes[0] and all(notes):
-                rows = notes[0]["summary"]
-            else:
-                warnings: list[str] = []
-                results = self.tables(name, warnings.append)
-                per_frame = (model.task for model in self.models if model.task.suffix == FRAMES)
-                rows = summary.summarise(results[FRAMES], [c for t in per_frame for c in t.columns])
-                rows = [row | {"warning": "; ".join(warnings) or None} for row in rows]
-                for suffix in self.suffixes:
-                    ledger.write(
-                        name + suffix, tables.to_csv(results[suffix]), recipe, summary=rows
-                    )
-            if warning := rows[0]["warning"]:
-                log.warning(warning)
-        except (InputError, PermissionError, FileNotFoundError) as error:
-            rows = [{"error": str(error)}]
-        return [{"video": name, **row} for row in rows]
-
-
-def _as_list(value: Any) -> list[Any]:
-    if isinstance(value, np.ndarray):
-        raise TypeError("predict takes paths: an array does not say whether it is RGB or BGR")
-    return [value] if isinstance(value, str | os.PathLike | Model) else list(value)
 
 
 def predict(
     inputs: storage.Location | Sequence[storage.Location],
-    model: Models,
+    model: Models = STARTER,
     *,
     out: storage.Location | None = None,
     landmarks: bool = False,
+    report: bool = False,
+    overlay: bool = False,
+    neutral: storage.Location | None = None,
     events: storage.Location | None = None,
     fps: float | None = None,
     overwrite: bool = False,
@@ -108,9 +41,12 @@ def predict(
     Args:
         inputs: Videos, images or folders. A folder of numbered images is one clip; any other is
             searched.
-        model: A run, or a loaded model. Several share one pass of decoding and tracking.
+        model: A run or a loaded model, or else the starter. Several share one pass of tracking.
         out: A folder for one CSV file per input. Finished files are not made again.
         landmarks: Add the 68 landmarks.
+        report: Also write a page for each input, with its curves, peaks and attention.
+        overlay: Also write each input as a video, with boxes, ids and bars.
+        neutral: A picture of the one person's resting face, whose action units are subtracted.
         events: A table of the onsets and offsets for a micro-expression model to classify.
             Without it, each input is one clip.
         fps: The frame rate of folders of images.
@@ -120,11 +56,11 @@ def predict(
         The rows of the CSV file, with a ``video`` column if there are several inputs. With ``out``,
         the summary instead; if an input failed, the error is raised once the others are done.
     """
-    found = find_inputs(_as_list(inputs), fps)
-    models = [load(one) for one in _as_list(model)]
-    columns = collections.Counter(column for one in models for column in one.task.columns)
-    if twice := [column for column, count in columns.items() if count > 1]:
-        raise InputError(f"two of the models both give {twice[0]}; run them separately")
+    if isinstance(inputs, np.ndarray):
+        raise TypeError("predict takes paths; for arrays, use affectjax.stream, which takes RGB")
+    if out is None and (report or overlay):
+        raise InputError("a report or an overlay needs a folder: give `out`")
+    found, models = find_inputs(inputs, fps), load_all(model)
     intervals = {}
     if events is not None:
         if not any(one.task.suffix == EVENTS for one in models):
@@ -133,32 +69,48 @@ def predict(
         intervals = read_events(storage.local_path(events), paths)
     tracker.load_networks()
     log.info(f"Predicting with {', '.join(one.name for one in models)}, on {devices.describe()}")
+    resting = None if neutral is None else resting_values(storage.local_path(neutral), models)
     with progress_bar("Predicting", "frame") as bar:
-        job = _Job(found, models, landmarks, intervals, bar.update)
-        return _gather(job) if out is None else _save(job, Ledger(storage.any_path(out), overwrite))
+        job = Job(models, landmarks, resting, (REPORT,) * report + (OVERLAY,) * overlay, bar.update)
+        if out is None:
+            return _gather(job, found, intervals)
+        return _save(job, found, intervals, Ledger(storage.any_path(out), overwrite))
 
 
-def _gather(job: _Job) -> pd.DataFrame:
-    if len(job.suffixes) > 1:
+def for_each(inputs: Mapping[str, Footage], work: Callable[[str, Footage], T]) -> list[T]:
+    workers = min(parallel.cores(), len(inputs))
+    return list(parallel.map_ahead(lambda one: work(*one), inputs.items(), workers, len(inputs)))
+
+
+def _gather(
+    job: Job, inputs: Mapping[str, Footage], intervals: Mapping[str, Intervals]
+) -> pd.DataFrame:
+    suffix, *others = job.suffixes
+    if others:
         raise InputError("frames and events make two tables; give `out`, or call once for each")
-    results = job.for_each(lambda name: job.tables(name)[job.suffixes[0]])
+    results = for_each(
+        inputs, lambda name, one: job.measure(one, intervals.get(name)).tables[suffix]
+    )
     if len(results) == 1:
         return results[0]
     return (
-        pd.concat(results, keys=job.inputs, names=["video"]).reset_index(0).reset_index(drop=True)
+        pd.concat(results, keys=list(inputs), names=["video"]).reset_index(0).reset_index(drop=True)
     )
 
 
-def _save(job: _Job, ledger: Ledger) -> pd.DataFrame:
-    count = len(job.inputs)
-    if count > 1:
+def _save(
+    job: Job, inputs: Mapping[str, Footage], intervals: Mapping[str, Intervals], ledger: Ledger
+) -> pd.DataFrame:
+    if several := len(inputs) > 1:
         ledger.finished(SUMMARY + FRAMES, job.recipe)  # Refuse now, not after the work.
-    saved = job.for_each(functools.partial(job.save, ledger))
+    saved = for_each(inputs, lambda name, one: job.save(ledger, name, one, intervals.get(name)))
     table = pd.DataFrame([row for rows in saved for row in rows], columns=summary.COLUMNS)
     table = table.astype({"face_id": "Int64", **dict.fromkeys(summary.NUMBERS, float)}).round(4)
-    if count > 1:
+    if several:
         ledger.write(SUMMARY + FRAMES, tables.to_csv(table), job.recipe)
     failures = table["error"].dropna().tolist()
-    log.info(f"{count - len(failures)} of {count} inputs have results in {ledger.folder}")
+    log.info(
+        f"{len(inputs) - len(failures)} of {len(inputs)} inputs have results in {ledger.folder}"
+    )
     raise_problems("predict", failures)
     return table

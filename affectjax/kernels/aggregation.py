@@ -5,6 +5,8 @@ import jax.numpy as jnp
 import jraph
 from jaxtyping import Array, Float, Int
 
+from affectjax.kernels.platform import on_cpu
+
 _CHUNK = 1024
 
 
@@ -19,7 +21,7 @@ def weighted_sum(
     A CPU takes the edges a chunk at a time. Their messages then stay in its cache, and no array
     of edges by features is ever written, which is several times faster.
     """
-    if jax.default_backend() != "cpu" or len(weights) <= _CHUNK:
+    if not on_cpu() or len(weights) <= _CHUNK:
         messages = weights[:, None] * nodes[senders]
         return jraph.segment_sum(messages, receivers, len(nodes), indices_are_sorted=True)
     edges = (

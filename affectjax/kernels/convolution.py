@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from affectjax.kernels import bilinear
+from affectjax.kernels.platform import on_cpu
 from affectjax.kernels.products import mix, weigh
 
 Maps = Float[Array, "side side channels batch"]
@@ -35,7 +36,7 @@ def convolve(maps: Maps, kernel: Kernel, size: int, stride: int = 1) -> Result:
             f"at stride {stride}, but {kernel.shape=}; slice it with live_taps."
         )
     padding = -int(reach.min()), max(int(reach.max()) + 1 - side, 0)
-    if side > 2 and jax.default_backend() != "cpu":
+    if side > 2 and not on_cpu():
         layouts = "HWCN", "HWOI", "HWCN"
         return jax.lax.conv_general_dilated(
             maps, kernel, (stride, stride), [padding] * 2, dimension_numbers=layouts

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from affectjax.kernels.fusion import unfused
+from affectjax.kernels.platform import unfused
 
 
 def max_pool(maps: Float[Array, "side side *rest"]) -> Float[Array, "side//2 side//2 *rest"]:

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from affectjax.kernels import bilinear
+from affectjax.kernels.platform import on_cpu
 from affectjax.kernels.products import mix
 
 _TILE, _CELLS = bilinear.WINOGRAD_4.outputs.shape
@@ -23,8 +24,7 @@ def convolve_3x3(
     maps: Float[Array, "batch side side channels"], kernel: Float[Array, "3 3 channels features"]
 ) -> Float[Array, "batch side side features"]:
     """Convolve with one zero around the maps."""
-    on_cpu = jax.default_backend() == "cpu" and jax.device_count() == 1
-    if on_cpu and maps.shape[-1] >= _MANY_CHANNELS and maps.dtype != jnp.bfloat16:
+    if on_cpu() and maps.shape[-1] >= _MANY_CHANNELS and maps.dtype != jnp.bfloat16:
         return _winograd(maps, kernel)
     layouts = "NHWC", "HWIO", "NHWC"
     return jax.lax.conv_general_dilated(maps, kernel, (1, 1), "SAME", dimension_numbers=layouts)
@@ -37,7 +37,7 @@ def _tiles_along(side: int) -> int:
 def _in_groups(maps: Array) -> Array:
     """Small maps go several at a time, so that their products are not small too."""
     most = max(_TILES_AT_ONCE // _tiles_along(maps.shape[1]) ** 2, 1)
-    size = max(n for n in range(1, most + 1) if len(maps) % n == 0)
+    size = max(n for n in range(1, most + 1) if maps.shape[0] % n == 0)
     return maps.reshape(-1, size, *maps.shape[1:])
 
 

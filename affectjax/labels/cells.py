@@ -38,6 +38,8 @@ def name(text: str) -> str:
     """Any text at all: ``007`` and ``NA`` are names."""
     if not text:
         raise ValueError("is empty")
+    if text == "?":
+        raise ValueError("is still to be filled in")
     return " ".join(text.split())
 
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from affectjax import kernels
-from affectjax.kernels.fusion import unfused
+from affectjax.kernels.platform import on_cpu, unfused
 
 
 class _ConvNorm(nn.Module):
@@ -76,7 +76,7 @@ class Towers(nn.Module):
             return None, tower(patch, train)
 
         # A CPU computes a tower's maps again in less time than it takes to page in all nine's.
-        body = nn.remat(encode, prevent_cse=False) if jax.default_backend() == "cpu" else encode
+        body = nn.remat(encode, prevent_cse=False) if on_cpu() else encode
         each = nn.scan(body, {"params": 0, "batch_stats": 0}, split_rngs={"params": True})
         patches = unfused(jnp.transpose, jax.lax.collapse(images, 1)).reshape(*images.shape[1:], -1)
         _, features = each(ResNet18(self.width, name="resnet"), None, patches)

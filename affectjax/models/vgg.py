@@ -71,7 +71,7 @@ class VGG16(nn.Module):
     ) -> tuple[Float[Array, "batch features"], Float[Array, "batch cells cells"]]:
         """FC7, and the spatial attention; without attention, a single cell that holds 1."""
         dtype = jnp.bfloat16 if self.mixed_precision else images.dtype
-        maps, attention = images.astype(dtype), jnp.ones((len(images), 1, 1))
+        maps, attention = images.astype(dtype), jnp.ones((images.shape[0], 1, 1))
         for block, (factor, depth) in enumerate(_BLOCKS, start=1):
             for layer in range(1, depth + 1):
                 name = f"conv{block}_{layer}"
@@ -84,7 +84,7 @@ class VGG16(nn.Module):
                 attend = SpatialAttention(self.attention_width, name="attention")
                 maps, attention = attend(maps.astype(images.dtype))
                 maps = maps.astype(dtype)
-        features = nn.Dense(self.fc_width, kernel_init=_he, name="fc6")(maps.reshape(len(maps), -1))
+        features = nn.Dense(self.fc_width, kernel_init=_he, name="fc6")(jax.lax.collapse(maps, 1))
         features = nn.Dropout(self.dropout, deterministic=not train)(nn.relu(features))
         return nn.relu(nn.Dense(self.fc_width, kernel_init=_he, name="fc7")(features)), attention
 

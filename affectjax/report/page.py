@@ -3,7 +3,7 @@
 import base64
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from typing import NamedTuple
 
@@ -11,12 +11,18 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from affectjax.report import figures
+
 
 class Section(NamedTuple):
     heading: str
     text: str
     figure: Figure | None = None
     table: pd.DataFrame | None = None
+
+
+def attention_sections(tables: Mapping[str, pd.DataFrame], text: str) -> list[Section]:
+    return [Section(heading, text, figures.shares(table)) for heading, table in tables.items()]
 
 
 def as_png(figure: Figure) -> bytes:

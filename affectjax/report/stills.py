@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,19 +10,35 @@ import pandas as pd
 
 from affectjax.records.schema import encode_crop
 from affectjax.tasks.base import Strip
-from affectjax.vision.footage import Frame, Picture
+from affectjax.vision.align import aligned_square, landmarks_of
+from affectjax.vision.footage import Footage, Frame, Picture
 
 _MOST_TILES = 60
 
 
-def write_on(picture: Picture, text: str, x: float, y: float, height: int = 14) -> None:
-    """Draw white text on black, with its top left at (x, y), in place."""
+def write_on(
+    picture: Picture, text: str, x: float, y: float, height: int = 14, backing: bool = True
+) -> None:
+    """Draw white text on a black backing, with its top left at (x, y), in place."""
     font = cv2.FONT_HERSHEY_SIMPLEX
     scale = cv2.getFontScaleFromHeight(font, height)
     (width, tall), below = cv2.getTextSize(text, font, scale, 1)
     left, top = round(x), round(y)
-    cv2.rectangle(picture, (left, top), (left + width + 4, top + tall + below + 4), (0, 0, 0), -1)
+    if backing:
+        cv2.rectangle(
+            picture, (left, top), (left + width + 4, top + tall + below + 4), (0, 0, 0), -1
+        )
     cv2.putText(picture, text, (left + 2, top + tall + 2), font, scale, (255,) * 3, 1, cv2.LINE_AA)
+
+
+def faces_in(footage: Footage, rows: pd.DataFrame, size: int) -> dict[Any, Picture]:
+    """The aligned face of each of some rows of predictions, which have landmarks, by index."""
+    wanted, faces = dict(list(rows.groupby("frame"))), {}
+    frames = footage.frames(warn=lambda _: None)
+    for number, _, picture in itertools.islice(frames, max(rows["frame"], default=0)):
+        for index, row in wanted[number].iterrows() if number in wanted else ():
+            faces[index] = aligned_square(landmarks_of(row)).cut(picture, size)
+    return faces
 
 
 def contact_sheet(tiles: Sequence[Picture], across: int) -> bytes:

@@ -9,7 +9,7 @@ import flax.linen as nn
 import jax
 import numpy as np
 import pandas as pd
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray
 from pydantic import NonNegativeFloat
 
 from affectjax.config import Config, OptimizerConfig, Section
@@ -110,7 +110,8 @@ class Stage:
     optimizer: OptimizerConfig
     objective: Objective
     sampler: Callable[[TrainingSet, Variables], Callable[[int], Any]]
-    """Makes the function from a step to its batch. As that is pure, resuming is exact."""
+    """Makes the function from a step to this process's share of its batch. As that is pure,
+    resuming is exact."""
     predictor: Callable[[Variables, Statistics], Predictor]
     """For validation."""
     trainable: tuple[str, ...] | None = None
@@ -127,8 +128,12 @@ class Task(abc.ABC, Generic[ConfigT]):
     """The fields of :class:`Coding` that mean something for this task."""
     named_losses: ClassVar[Mapping[str, Loss]]
     metrics: ClassVar[Mapping[str, Metric]]
+    output_axes: ClassVar[Mapping[str, int]]
+    """The weights that have a part for each output, by path, and along which axis."""
     default_folds: ClassVar[int | str] = 4
     can_borrow: ClassVar[bool] = False
+    rests_at_zero: ClassVar[bool] = False
+    """Whether a resting face should score 0, so that what it does score can be subtracted."""
     suffix: ClassVar[str] = FRAMES
     """How the name of its predictions' file ends."""
 
@@ -185,7 +190,16 @@ class Task(abc.ABC, Generic[ConfigT]):
     def stages(self, loss: Loss) -> list[Stage]: ...
 
     @abc.abstractmethod
-    def predictor(self, variables: Variables, statistics: Statistics) -> Predictor: ...
+    def predictor(
+        self, variables: Variables, statistics: Statistics, live: bool = False
+    ) -> Predictor:
+        """``live`` answers as soon as the model can, rather than gather batches."""
+
+    def portable(
+        self, variables: Variables, statistics: Statistics, preprocessing: Any, batch: Any
+    ) -> tuple[Callable[..., dict[str, Array]], list[jax.ShapeDtypeStruct]]:
+        """For ``export``: a pure function from arrays to columns, and the arrays' shapes."""
+        raise InputError(f"a {self.name} model cannot be exported: its inputs have no fixed shape")
 
     @abc.abstractmethod
     def pair(
@@ -206,8 +220,12 @@ class Task(abc.ABC, Generic[ConfigT]):
             raise InputError(f"label budgets and coders' errors do not apply to {cls.name}")
         return data
 
-    def attention_tables(self, predictions: Iterable[Prediction]) -> dict[str, pd.DataFrame]:
-        """For a run's report: shares of attention, by heading, from a sample of predictions."""
+    def scales(self, statistics: Statistics) -> dict[str, tuple[float, float]]:
+        """For drawing: the usual range of each column that has a value in every frame."""
+        return {}
+
+    def attention_tables(self, mean: Mapping[str, np.ndarray]) -> dict[str, pd.DataFrame]:
+        """For reports: the mean of some predictions' ``attention``, labelled, by heading."""
         return {}
 
     def calibrate(self, training: TrainingSet, variables: Variables) -> Variables:

@@ -27,7 +27,8 @@ def examples_at(step: int, batch: int, count: int, seed: int) -> np.ndarray:
 class Batcher(Generic[T]):
     """Runs a jitted function on items, one fixed-size batch behind the caller.
 
-    One size means one compilation, and results that do not depend on what shares the batch.
+    One size means one compilation, and results that do not depend on what shares the batch. A size
+    of 1 is for live use, and answers at once.
     """
 
     def __init__(self, run: Callable[..., tuple], arrays: Callable[[T], tuple], size: int) -> None:
@@ -37,6 +38,8 @@ class Batcher(Generic[T]):
 
     def push(self, item: T) -> list[tuple[T, list[np.ndarray]]]:
         self._waiting.append(item)
+        if self._size == 1:
+            return self.close()
         return self._advance() if len(self._waiting) == self._size else []
 
     def close(self) -> list[tuple[T, list[np.ndarray]]]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import jax
 import numpy as np
@@ -27,6 +27,11 @@ class FaceCrops(Preprocessing):
         """``landmarks`` are shares of the crop's side."""
         crop = Field(schema.JPEG, (self.size, self.size, 3))
         return schema.KEY_FIELDS | {"crop": crop, "landmarks": Field("float32", (68, 2))}
+
+    def shapes(self, *batch: Any) -> list[jax.ShapeDtypeStruct]:
+        """Those of a batch of :func:`face_arrays`."""
+        crops = jax.ShapeDtypeStruct((*batch, self.size, self.size, 3), np.uint8)
+        return [crops, jax.ShapeDtypeStruct((*batch, 68, 2), np.float32)]
 
     def recorder(self, video: str, intervals: Intervals = ()) -> Recorder:
         return _CropRecorder(self, video)

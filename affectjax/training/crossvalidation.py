@@ -47,6 +47,7 @@ def crossval(
     overrides: Mapping[str, Any] | None = None,
     loss: Loss | None = None,
     borrow: storage.Location | Dataset | None = None,
+    init: storage.Location | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any] | None:
     """Train a run for each fold of subjects, and score their held-out predictions, pooled.
@@ -59,9 +60,13 @@ def crossval(
             set's standard folds; or else 4, and ``"loso"`` for micro-expressions.
         fold: Run only this one, counted from 0. The result is None until all have finished.
     """
-    trainer, folder = Trainer(preset, data, overrides, loss, borrow), storage.any_path(out)
+    trainer, folder = Trainer(preset, data, overrides, loss, borrow, init), storage.any_path(out)
     data, tested = trainer.data, trainer.data.subjects("test")
     everyone = [subject for subject in data.subjects() if subject not in tested]
+    if trainer.source and (seen := sorted(trainer.source.has_seen(data).intersection(everyone))):
+        raise InputError(f"{init} has seen {', '.join(seen)}, so no fold could hold them out")
+    if overwrite and fold is not None:
+        raise InputError("--overwrite would delete the other folds too; give it without --fold")
     if tested:
         log.info(f"Leaving out the {len(tested)} subjects of the test split")
     standard = [kept for fold in data.folds if (kept := sorted(set(fold).intersection(everyone)))]

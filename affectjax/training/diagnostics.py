@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from affectjax import storage
+from affectjax import devices, storage
 from affectjax.inference.model import load
 from affectjax.records import Dataset
 from affectjax.report import figures, page
 from affectjax.runs import REPORT, Run
-from affectjax.tasks.base import drain
+from affectjax.tasks.attention import MeanAttention
+from affectjax.tasks.base import FRAMES, drain
 
 _SAMPLE = 256
 _CURVES = {
@@ -22,7 +23,7 @@ _CURVES = {
 
 
 def write_report(run: Run, data: Dataset) -> None:
-    if (run.folder / REPORT).exists():
+    if not devices.leads() or (run.folder / REPORT).exists():
         return
     model, lines, sections = load(run), run.metrics(), []
     logged = list(dict.fromkeys(name for line in lines for name in line))
@@ -32,9 +33,10 @@ def write_report(run: Run, data: Dataset) -> None:
     subjects = run.description.validation_subjects or run.description.train_subjects
     numbers = model.task.records_of(data, subjects)
     sample = data.stream(numbers[np.linspace(0, len(numbers) - 1, _SAMPLE).astype(int)])
-    for heading, shares in model.task.attention_tables(drain(model.predictor(), sample)).items():
-        text = f"The mean over {_SAMPLE} frames of {len(subjects)} people."
-        sections.append(page.Section(heading, text, figures.shares(shares)))
+    attention = MeanAttention(model.task)
+    attention.extend(drain(model.predictor(), sample) if model.task.suffix == FRAMES else [])
+    text = f"The mean over {_SAMPLE} frames of {len(subjects)} people."
+    sections += page.attention_sections(attention.tables(), text)
     config = model.task.config
     notice = f"{config.task}, with the loss {config.loss.name}, for {config.steps:,} steps."
     storage.write_bytes(run.folder / REPORT, page.render(run.folder.name, notice, sections))

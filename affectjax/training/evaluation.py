@@ -16,15 +16,8 @@ from affectjax.training import scoring
 _STAMP = storage.stamp("scores", 1)
 
 
-def _seen(model: Model, data: Dataset) -> set[str]:
-    """Subjects whom the run met, by name or, under another name, by their footage."""
-    run = model.description
-    by_footage = data.labels["subject"][data.labels["video"].isin(run.videos)]
-    return {*run.train_subjects, *run.validation_subjects, *by_footage}
-
-
 def _unseen_subjects(model: Model, data: Dataset) -> list[str]:
-    candidates, seen = data.subjects("test") or data.subjects(), _seen(model, data)
+    candidates, seen = data.subjects("test") or data.subjects(), model.has_seen(data)
     unseen = [subject for subject in candidates if subject not in seen]
     if not unseen:
         raise InputError(
@@ -92,7 +85,7 @@ def evaluate(
             )
     log.info(f"Scoring {len(subjects)} subjects, on {devices.describe()}")
     pairs = predict_pairs(model, data, subjects)
-    in_sample = not _seen(model, data).isdisjoint(subjects)
+    in_sample = not model.has_seen(data).isdisjoint(subjects)
     scores = {**scoring.score(model.task, pairs), "in_sample": in_sample}
     if json is not None:
         storage.write_json(json, {**_STAMP, "recipe": recipe, **scores})

@@ -2,7 +2,8 @@
 
 import math
 import time
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -11,6 +12,8 @@ from affectjax.errors import InputError
 from affectjax.losses.objective import Variables
 from affectjax.progress import log
 from affectjax.runs import Run
+
+T = TypeVar("T")
 
 _LOG_EVERY = 10
 
@@ -24,9 +27,17 @@ class Journal:
         self._lines = [x for x in run.metrics() if x["stage"] != stage or x["step"] <= done]
         self._pending: tuple[int, Any] | None = None
         self._recent: list[dict[str, float]] = []
-        self._began = time.monotonic()
-        if done:
+        self._began, self._waited = time.monotonic(), 0.0
+        if 0 < done < steps:
             log.info(f"{stage}: resuming from step {done}")
+
+    def timing(self, batches: Iterator[T]) -> Iterator[T]:
+        """Pass batches on, noting how long they keep training waiting."""
+        asked = None
+        for batch in batches:
+            self._waited += time.monotonic() - asked if asked else 0
+            yield batch
+            asked = time.monotonic()
 
     def add(self, step: int, scalars: Any) -> None:
         self._read_pending()
@@ -42,7 +53,8 @@ class Journal:
     def publish(self, step: int, scores: dict[str, float]) -> None:
         progress = f"{self._stage}: step {step}/{self._steps}, loss {self._lines[-1]['loss']:.3f}"
         shown = "".join(f", validation {name} {value:.3f}" for name, value in scores.items())
-        log.info(f"{progress}{shown} ({time.monotonic() - self._began:.0f} s)")
+        took = time.monotonic() - self._began
+        log.info(f"{progress}{shown} ({took:.0f} s, {self._waited / took:.1%} waiting for input)")
         self._lines[-1] |= {f"validation/{name}": value for name, value in scores.items()}
         self._run.write_metrics(self._lines)
         self._saved = step

@@ -38,6 +38,10 @@ class Shardings(NamedTuple):
             NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, PartitionSpec("batch"))
         )
 
+    def everywhere(self, tree: Any) -> Any:
+        """Copy to all devices what every process holds alike."""
+        return jax.jit(lambda tree: tree, out_shardings=self.replicated)(tree)
+
 
 def learning_rate(config: OptimizerConfig, steps: int) -> optax.Schedule:
     warmup = round(config.warmup * steps)

@@ -10,12 +10,13 @@ from etils import epath
 from affectjax import devices, storage, tasks
 from affectjax.config import Config
 from affectjax.errors import InputError
+from affectjax.inference.model import Model, load
 from affectjax.losses.objective import Loss, Variables
 from affectjax.progress import log
 from affectjax.records import Dataset
 from affectjax.runs import Description, Run
 from affectjax.tasks.base import Stage, TrainingSet, by_output, predict_records
-from affectjax.training import custom_loss, diagnostics, scoring, splits
+from affectjax.training import custom_loss, diagnostics, fine_tuning, scoring, splits
 from affectjax.training.loop import StageRunner
 
 
@@ -28,7 +29,8 @@ class Trainer:
         data: storage.Location | Dataset,
         overrides: Mapping[str, Any] | None,
         loss: Loss | None,
-        borrow: storage.Location | Dataset | None,
+        borrow: storage.Location | Dataset | None = None,
+        init: storage.Location | Model | None = None,
     ) -> None:
         named = {"loss.name": custom_loss.name_of(loss)} if loss else {}
         self.config: Config = tasks.load_config(preset, {**(overrides or {}), **named})
@@ -49,6 +51,10 @@ class Trainer:
             if not self.task.can_borrow:
                 raise InputError(f"--borrow does not apply to {self.task.name}")
             self.lender.require(self.data.task, self.data.settings, like=self.data.folder)
+        self.source = None if init is None else load(init)
+        if source := self.source:
+            self.data.require(source.task.name, source.description.preprocessing, like=source.name)
+            fine_tuning.require_same_network(self.task, source)
         resolved = custom_loss.resolve(self.config.loss, self.task.named_losses, loss)
         custom = self.config.loss.name not in self.task.named_losses
         self._loss_code = custom_loss.code_fingerprint(resolved) if custom else None
@@ -77,6 +83,8 @@ class Trainer:
             seed = jax.random.key(self.config.seed)
             first_key, *keys = jax.random.split(seed, 1 + len(self._runners))
             variables = self.task.initialise(first_key)
+            if self.source:
+                variables = fine_tuning.adopt(variables, self.task, self.source)
             for runner, key in zip(self._runners, keys, strict=True):
                 batches = functools.partial(runner.stage.sampler, training, variables)
                 validate = functools.partial(self._validate, runner.stage, description)
@@ -87,11 +95,14 @@ class Trainer:
     @property
     def recipe(self) -> dict[str, Any]:
         """What is the same for every set of subjects."""
+        source = self.source
         return {
             "config": self.config.model_dump(mode="json"),
             "data": self.data.fingerprint,
             "borrowed": None if self.lender is None else self.lender.fingerprint,
             "loss_code": self._loss_code,
+            "started_from": source
+            and {"fingerprint": source.fingerprint, **source.description.seen},
         }
 
     def _describe(self, training: TrainingSet, validation: Sequence[str]) -> Description:
@@ -126,6 +137,7 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     loss: Loss | None = None,
     borrow: storage.Location | Dataset | None = None,
+    init: storage.Location | Model | None = None,
     overwrite: bool = False,
 ) -> Run:
     """Train a model, or resume training it, and return its run.
@@ -137,9 +149,10 @@ def train(
         overrides: Changes to the preset, such as ``{"steps": 200, "model.width": 16}``.
         loss: A function ``loss(forward, batch, key)`` to use in place of ``loss.name``.
         borrow: For micro-expressions, other prepared data that lends clips of the rare classes.
+        init: A run to fine-tune, or ``"starter"``. Its outputs may differ from the data's.
         overwrite: Start afresh, in place of a run that ``out`` already holds.
     """
-    trainer = Trainer(preset, data, overrides, loss, borrow)
+    trainer = Trainer(preset, data, overrides, loss, borrow, init)
     subjects, validation = splits.for_training(trainer.data, trainer.config.validation_share)
     run = trainer.fit(storage.any_path(out), subjects, validation, overwrite)
     diagnostics.write_report(run, trainer.data)

@@ -1,12 +1,15 @@
 """Turn, scale and crop a face so that its eyes and nose lie in fixed places."""
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Float
 
 from affectjax.vision.geometry import Square
 
 Landmarks = Float[np.ndarray, "68 2"]
 """In dlib's order."""
+
+LANDMARK_COLUMNS = [f"{axis}_{point}" for axis in "xy" for point in range(68)]
 
 # Where expression moves the face least: the eye corners, and the bridge and base of the nose.
 # Places are shares of the crop's side, and leave room for raised brows and a dropped jaw.
@@ -20,6 +23,11 @@ _ANCHORS = {
     33: (0.5, 0.557),
 }
 _TEMPLATE = np.array(list(_ANCHORS.values()))
+
+
+def landmarks_of(row: pd.Series) -> Landmarks:
+    """From a row of predictions."""
+    return row[LANDMARK_COLUMNS].to_numpy(float).reshape(2, -1).T
 
 
 def aligned_square(landmarks: Landmarks) -> Square:

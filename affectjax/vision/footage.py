@@ -1,5 +1,6 @@
 """Frames with their true timestamps, from a video, an image or a folder of numbered images."""
 
+import contextlib
 import dataclasses
 import itertools
 import os
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import imagesize
 import numpy as np
 from jaxtyping import UInt8
 
@@ -112,7 +114,7 @@ def _check_not_empty(path: Path) -> None:
         raise InputError(f"{path} is empty")
 
 
-def _check_size(path: Path, width: float, height: float) -> None:
+def check_size(path: object, width: float, height: float) -> None:
     if width * height > MAX_PIXELS:
         raise InputError(f"{path} is {width:.0f}x{height:.0f}; the limit is {MAX_PIXELS:,} pixels")
 
@@ -120,12 +122,14 @@ def _check_size(path: Path, width: float, height: float) -> None:
 def read_image(path: Path) -> Picture:
     """Decode an image, turned as its EXIF tag asks and scaled to 8 bits."""
     _check_not_empty(path)
+    with contextlib.suppress(ValueError):  # The decoder says better what is wrong.
+        check_size(path, *imagesize.get(path))
     picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
     if picture is None:
         raise InputError(
             f"{path} is not a readable image: it is damaged, or in a format such as HEIC"
         )
-    _check_size(path, picture.shape[1], picture.shape[0])
+    check_size(path, picture.shape[1], picture.shape[0])
     return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
 
 
@@ -164,7 +168,7 @@ def _video_frames(path: Path, warn: Callable[[str], object]) -> Iterator[Frame]:
     try:
         if not video.isOpened():
             raise InputError(f"{path} has no video in it, or is incomplete or damaged")
-        _check_size(path, video.get(cv2.CAP_PROP_FRAME_WIDTH), video.get(cv2.CAP_PROP_FRAME_HEIGHT))
+        check_size(path, video.get(cv2.CAP_PROP_FRAME_WIDTH), video.get(cv2.CAP_PROP_FRAME_HEIGHT))
         wide, tall = video.get(cv2.CAP_PROP_SAR_NUM), video.get(cv2.CAP_PROP_SAR_DEN)
         pixel_aspect = wide / tall if wide > 0 and tall > 0 else 1.0
         turned = video.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90

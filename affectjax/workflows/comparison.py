@@ -95,7 +95,7 @@ class Bench:
         coder = Coder(coder.budget, dense=True) if contender.sees_every_label else coder
         changes = {**self.overrides, **contender.overrides, "seed": seed}
         coded = task.recode(self.data, self.people[0], coder)
-        return Trainer(self.preset, coded, changes, contender.function, borrow=None)
+        return Trainer(self.preset, coded, changes, contender.function)
 
     def run_folder(self, contender: Contender, coder: Coder, seed: int) -> epath.Path:
         name = re.sub(r"[^\w.,=-]", "_", contender.label)[:100]

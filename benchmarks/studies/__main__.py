@@ -9,7 +9,7 @@ import click
 from affectjax import storage
 from affectjax.config import parse_override
 
-STUDIES = ["au_morphs", "valence_morphs", "micro_movements"]
+STUDIES = ["au_morphs", "losses", "starter", "coding", "valence_morphs", "micro_movements"]
 
 
 @click.command()

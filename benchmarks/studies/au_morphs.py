@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import mannwhitneyu
 
 import affectjax
 from affectjax import metrics
-from affectjax.runs import Run
 from affectjax.training.scoring import bootstrap
 from benchmarks.studies import london
 
@@ -49,11 +47,8 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
         photo_scores(data, folds / f"fold-{fold}", people)
         for fold, people in enumerate(scores["folds"])
     )
-    wins = mannwhitneyu(photos["smiling"], photos["neutral"]).statistic
     videos = affectjax.predict(data / "video", folds / "fold-0").groupby("video")
-    last = Run.open(folds / "fold-0").metrics()[-1]
     return {
-        **{name: last[name] for name in ("attention_entropy", "attention_on_ends")},
         "frames": len(pairs),
         "frames_missed": len(truth) - len(pairs),
         "keyframe_share": truth["keyframe"].mean(),
@@ -63,7 +58,7 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
         "constant_mae": metrics.mae(value, np.full_like(value, np.median(value))),
         "keyframe_icc": scores["mean"]["keyframe_icc"],
         "smile_beats_neutral": (photos["smiling"] > photos["neutral"]).mean(),
-        "photo_auc": wins / len(photos) ** 2,
+        "photo_auc": london.auc(photos["smiling"], photos["neutral"]),
         "first_fold_seconds_unless_resumed": first_fold,
         "mean_au12_by_video": videos["AU12_r"].mean().round(2).to_dict(),
     }

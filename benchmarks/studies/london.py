@@ -14,8 +14,10 @@ import cv2
 import numpy as np
 import pandas as pd
 from scipy.interpolate import RBFInterpolator
+from scipy.stats import mannwhitneyu
 
 from affectjax import parallel
+from affectjax.vision.encoding import write_video
 from affectjax.vision.footage import Picture
 from data_prep.synthetic import curves, filming
 from data_prep.synthetic.expressions import FPS
@@ -64,8 +66,11 @@ def smile_sizes(data: Path) -> pd.Series:
     return (moved / moved.quantile(0.95)).clip(upper=1)
 
 
-def morph_clips(data: Path, folder: Path) -> pd.DataFrame:
-    """Write a clip for each person, once. Gives video, subject, frame, level (0 to 1), keyframe."""
+def morph_clips(data: Path, folder: Path, extremes: bool = False) -> pd.DataFrame:
+    """Write a clip for each person, once. Gives video, subject, frame, level (0 to 1), keyframe.
+
+    With ``extremes``, every keyframe is 0 or 1, whatever the size of the person's smile.
+    """
     truth = folder / "truth.parquet"
     if truth.exists():
         return pd.read_parquet(truth)
@@ -73,15 +78,15 @@ def morph_clips(data: Path, folder: Path) -> pd.DataFrame:
 
     def make(person: str) -> pd.DataFrame:
         rng = random_for("morph", person)
-        curve = curves.random_curve(rng, FRAMES)
+        curve = (curves.between_extremes if extremes else curves.random_curve)(rng, FRAMES)
         looks = portrait(data, person, "neutral"), portrait(data, person, "smiling")
         pictures = filming.film(morph(*looks, curve.values), rng, FPS)
-        filming.write_video(folder / f"{person}.mp4", pictures, FPS)
+        write_video(folder / f"{person}.mp4", pictures, FPS)
         return pd.DataFrame({
             "video": f"{person}.mp4",
             "subject": person,
             "frame": np.arange(FRAMES) + 1,
-            "level": curve.values * sizes[person],
+            "level": curve.values * (1 if extremes else sizes[person]),
             "keyframe": np.isin(np.arange(FRAMES), curve.keyframes),
         })  # fmt: skip
 
@@ -95,6 +100,11 @@ def splits(data: Path, validation: int = 10) -> pd.Series:
     order = random_for("splits").permutation(people(data))
     held_out = ["test"] * 20 + ["val"] * validation
     return pd.Series(held_out + ["train"] * (len(order) - len(held_out)), order)
+
+
+def auc(present: pd.Series, absent: pd.Series) -> float:
+    """The chance that a score with the movement is above one without it."""
+    return float(mannwhitneyu(present, absent).statistic) / (len(present) * len(absent))
 
 
 def run_folder(out: Path, preset: str, overrides: Mapping[str, Any]) -> Path:

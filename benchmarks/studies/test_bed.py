@@ -14,6 +14,7 @@ import pandas as pd
 import affectjax
 from affectjax import parallel
 from affectjax.records import Dataset
+from affectjax.vision.encoding import write_video
 from affectjax.vision.footage import Picture
 from benchmarks.studies import london
 from data_prep.synthetic import curves, filming
@@ -78,7 +79,7 @@ def prepare(data: Path, out: Path, ramps: str = "skewed") -> Dataset:
         looks = (london.portrait(data, person, look) for look in ("neutral", "smiling"))
         pictures = _animate(*looks, {au: curve.values for au, curve in made.items()}, rng)
         filmed = filming.film(pictures, rng, FPS, sway=0.03, flicker=0.15, noise=3)
-        filming.write_video(folder / f"{person}.mp4", filmed, FPS)
+        write_video(folder / f"{person}.mp4", filmed, FPS)
         made["AU12"] = made["AU12"]._replace(values=made["AU12"].values * sizes[person])
         table = intensity_table(made, dense=True)
         return table.assign(video=f"{person}.mp4", subject=person, split=splits[person])

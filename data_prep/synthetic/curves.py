@@ -32,6 +32,12 @@ def random_curve(rng: np.random.Generator, frames: int, pace: tuple[int, int] = 
     return Curve(values, np.unique(np.minimum(knots, frames - 1)))
 
 
+def between_extremes(rng: np.random.Generator, frames: int) -> Curve:
+    """Four smooth rises from 0 to 1, and as many falls."""
+    knots = np.rint(np.linspace(0, frames - 1, 9) + np.pad(rng.uniform(-8, 8, 7), 1)).astype(int)
+    return Curve(np.sin(np.interp(np.arange(frames), knots, np.arange(9)) * np.pi / 2) ** 2, knots)
+
+
 Ramp = Callable[[np.random.Generator, np.ndarray], np.ndarray]
 """The share of an event's height, for each share of the time from its foot to its top."""
 

@@ -1,9 +1,7 @@
 """Film pictures as a camera would, with head movement, changing light and noise."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
-import cv2
 import numpy as np
 
 from affectjax.vision.footage import Picture
@@ -29,17 +27,3 @@ def film(
         seen = view.sample(picture.astype(np.float32), size) * np.float32(1 + flicker * light)
         seen += noise * rng.standard_normal((size, size, 1), np.float32)
         yield np.clip(seen + 0.5, 0, 255).astype(np.uint8)
-
-
-def write_video(path: Path, pictures: Iterable[Picture], fps: float) -> None:
-    """MPEG-4 in an .mp4 file; or, for movements smaller than its artefacts, lossless in an .avi."""
-    codec = cv2.VideoWriter.fourcc(*("FFV1" if path.suffix == ".avi" else "mp4v"))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    video = None
-    for picture in pictures:
-        video = video or cv2.VideoWriter(str(path), codec, fps, picture.shape[1::-1])
-        if not video.isOpened():
-            raise OSError(f"{path} cannot be written")
-        video.write(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
-    if video:
-        video.release()

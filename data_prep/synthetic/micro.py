@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from data_prep.synthetic.filming import film, write_video
+from affectjax.vision.encoding import write_video
+from data_prep.synthetic.filming import film
 from data_prep.synthetic.portrait import MOVEMENTS, Portrait
 
 CLASSES = {"brow_raise": "AU02", "brow_lower": "AU04", "smile": "AU12"}

@@ -97,9 +97,13 @@ class Portrait:
     def moved(self, displacement: Displacement) -> Picture:
         return resample(self.picture, pixel_grid(len(self.picture)) - displacement)
 
+    def pulled(self, pulls: list[Pull]) -> "Portrait":
+        landmarks = self.landmarks + self._moved_at(self.landmarks, pulls)
+        return Portrait(self.moved(self.displacement(pulls)), landmarks)
+
     def variation(self, rng: np.random.Generator) -> "Portrait":
         """The same face with other proportions and colours: a stand-in for another person."""
         pulls = [Pull(at, *rng.normal(0, 0.035, 2), reach=0.4) for at in (2, 8, 14, 27, 30)]
-        colours = (self.moved(self.displacement(pulls)) / 255) ** np.exp(rng.normal(0, 0.12, 3))
-        landmarks = self.landmarks + self._moved_at(self.landmarks, pulls)
-        return Portrait((255 * colours).astype(np.uint8), landmarks)
+        other = self.pulled(pulls)
+        colours = (other.picture / 255) ** np.exp(rng.normal(0, 0.12, 3))
+        return Portrait((255 * colours).astype(np.uint8), other.landmarks)

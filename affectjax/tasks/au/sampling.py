@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from affectjax import devices
 from affectjax.labels.locate import USABLE
 from affectjax.losses import EveryAU
 from affectjax.tasks.au.config import AUConfig
@@ -71,10 +72,10 @@ class SegmentSampler:
         chosen = examples_at(step, config.batch, len(self._ends), config.seed)
         rng, count = np.random.default_rng([config.seed, step, 1]), config.segment_frames
         numbers = np.stack([draw_frames(rng, low, high, count) for low, high in self._ends[chosen]])
+        numbers, aus = devices.own_share((numbers, self._aus[chosen]))
         known = self._known[:, numbers].swapaxes(-1, -2)
         present, values = ~np.isnan(known), np.nan_to_num(known)
         every_au = EveryAU._make([values[0], present[0], *values[1:], present[1]])
-        aus = self._aus[chosen]
         labels, mask = (array[np.arange(len(aus)), aus] for array in (values[0], present[0]))
         faces = read_faces(self._data, numbers)
         return Segments(*faces, aus, self._times(numbers), labels, mask, every_au)

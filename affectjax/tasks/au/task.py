@@ -1,7 +1,7 @@
 """The action-unit task."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import jax
@@ -42,6 +42,8 @@ class ActionUnits(base.Task[AUConfig]):
         f.__name__: f for f in (losses.cflf, losses.combined, losses.keyframes, losses.supervised)
     }
     metrics: ClassVar = {"icc": metrics.icc, "mae": metrics.mae}
+    rests_at_zero = True
+    output_axes: ClassVar = {"params/contexts": 0, "params/output": 0}
 
     def __init__(self, config: AUConfig, outputs: Sequence[str]) -> None:
         super().__init__(config, outputs)
@@ -117,18 +119,33 @@ class ActionUnits(base.Task[AUConfig]):
         batch = losses.SegmentBatch(images, *drawn[2:])
         return segment_objective(self.model, loss, variables, batch, loss_key)
 
-    def predictor(self, variables: Variables, statistics: base.Statistics) -> base.Predictor:
-        run = functools.partial(_intensities, self.model, self.config.grey, variables)
-        return BatchPredictor(Batcher(run, face_arrays, _PREDICT_BATCH), self._prediction)
+    def predictor(
+        self, variables: Variables, statistics: base.Statistics, live: bool = False
+    ) -> base.Predictor:
+        run = functools.partial(_compiled_intensities, self.model, self.config.grey, variables)
+        batcher = Batcher(run, face_arrays, 1 if live else _PREDICT_BATCH)
+        return BatchPredictor(batcher, self._prediction)
+
+    def portable(
+        self, variables: Variables, statistics: base.Statistics, preprocessing: Any, batch: Any
+    ) -> tuple[Callable[..., dict[str, Array]], list[jax.ShapeDtypeStruct]]:
+        def columns(crops: Array, landmarks: Array) -> dict[str, Array]:
+            values, _ = _intensities(self.model, self.config.grey, variables, crops, landmarks)
+            return dict(zip(self.columns, values.T, strict=True))
+
+        return columns, preprocessing.shapes(batch)
 
     def _prediction(self, record: Record, results: list[np.ndarray]) -> base.Prediction:
         values, attention = results
         columns = dict(zip(self.columns, values.tolist(), strict=True))
         return base.Prediction.of(record, columns, {"patches": attention})
 
-    def attention_tables(self, predictions: Iterable[base.Prediction]) -> dict[str, pd.DataFrame]:
-        shares = np.mean([row.attention["patches"] for row in predictions], axis=0)
-        return {"Patch attention": pd.DataFrame(shares, list(self.outputs), list(PATCH_NAMES[1:]))}
+    def scales(self, statistics: base.Statistics) -> dict[str, tuple[float, float]]:
+        return dict.fromkeys(self.columns, (0, 5))
+
+    def attention_tables(self, mean: Mapping[str, np.ndarray]) -> dict[str, pd.DataFrame]:
+        shares = pd.DataFrame(mean["patches"], list(self.outputs), list(PATCH_NAMES[1:]))
+        return {"Patch attention": shares}
 
     def records_to_score(self, data: Dataset, subjects: Sequence[str]) -> np.ndarray:
         return np.unique(data.labels_of(subjects).query(USABLE)["record"])
@@ -172,10 +189,12 @@ def segment_objective(
     return Outcome(loss(forward, batch, key), state, diagnostics)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
 def _intensities(
     model: CFLF, grey: bool, variables: Variables, crops: Array, landmarks: Array
 ) -> tuple[Array, Array]:
     patches = jax.vmap(functools.partial(cut_patches, grey=grey))(crops, landmarks)
     values, attention = model.bind(variables)(patches)
     return jnp.clip(values, 0, 5), attention
+
+
+_compiled_intensities = jax.jit(_intensities, static_argnums=(0, 1))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, PRNGKeyArray
 
-from affectjax import losses, metrics
+from affectjax import devices, losses, metrics
 from affectjax.errors import InputError, unknown
 from affectjax.labels import clips, table
 from affectjax.labels.locate import USABLE, Complain
@@ -43,6 +43,7 @@ class MicroExpressions(base.Task[MicroConfig]):
     default_folds = "loso"
     suffix = base.EVENTS
     can_borrow = True
+    output_axes: ClassVar = {"params/classifier/kernel": -1, "params/classifier/bias": -1}
 
     def __init__(self, config: MicroConfig, outputs: Sequence[str]) -> None:
         super().__init__(config, outputs)
@@ -136,7 +137,8 @@ class MicroExpressions(base.Task[MicroConfig]):
         def batch_at(step: int) -> losses.GraphBatch:
             chosen = examples_at(step, config.batch, len(examples), config.seed)
             drawn = [self._graph(sources[i], examples["record"][i]) for i in chosen]
-            return graph_batch(drawn, classes[chosen], jax.device_count())
+            # Every process reads them all, since the longest share sets everyone's padding.
+            return devices.own_share(graph_batch(drawn, classes[chosen], jax.device_count()))
 
         return batch_at
 
@@ -147,7 +149,9 @@ class MicroExpressions(base.Task[MicroConfig]):
         longest = _FAR_LONGER * statistics["longest_clip"] if intervals is None else np.inf
         return ClipRecorder(settings, "", intervals, longest)
 
-    def predictor(self, variables: Variables, statistics: base.Statistics) -> base.Predictor:
+    def predictor(
+        self, variables: Variables, statistics: base.Statistics, live: bool = False
+    ) -> base.Predictor:
         return _Classifier(self, variables)
 
     def records_of(self, data: Dataset, subjects: Sequence[str]) -> np.ndarray:
@@ -182,13 +186,13 @@ class MicroExpressions(base.Task[MicroConfig]):
 
 
 def graph_batch(
-    drawn: Sequence[jraph.GraphsTuple], labels: np.ndarray, devices: int
+    drawn: Sequence[jraph.GraphsTuple], labels: np.ndarray, parts: int
 ) -> losses.GraphBatch:
     """Deal the graphs to the devices, and pad each device's share to the same bucket."""
-    shares = [drawn[device::devices] for device in range(devices)]
+    shares = [drawn[part::parts] for part in range(parts)]
     frames = graphs.bucket(max(map(graphs.frame_count, shares)))
     padded = [graphs.padded_batch(share, frames) for share in shares]
-    dealt = np.pad(labels.reshape(-1, devices).T, ((0, 0), (0, 1)), constant_values=-1)
+    dealt = np.pad(labels.reshape(-1, parts).T, ((0, 0), (0, 1)), constant_values=-1)
     stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *padded)
     return losses.GraphBatch(stacked, dealt.clip(0), dealt >= 0)  # pyright: ignore[reportArgumentType]
 

@@ -14,12 +14,12 @@ from affectjax.records import Record
 from affectjax.tasks.base import Prediction
 from affectjax.tasks.batching import Batcher
 from affectjax.tasks.face_crops import face_arrays
-from affectjax.tasks.valence.config import InputConfig
+from affectjax.tasks.valence.config import InputConfig, ValenceConfig
 from affectjax.tasks.valence.windows import SlidingWindows
 
 _WINDOW_BATCH = 32
 
-Columns = Callable[[np.ndarray], dict[str, float]]
+Columns = Callable[[Any], dict[str, Any]]
 """From the model's scale to the labels' own units, by name."""
 
 
@@ -51,9 +51,11 @@ def _attend(
     return model.bind(variables).temporal(projected, mask)
 
 
-def frame_encoder(model: STAN, view: InputConfig, variables: Variables) -> Batcher[Record]:
+def frame_encoder(
+    model: STAN, view: InputConfig, variables: Variables, live: bool = False
+) -> Batcher[Record]:
     """Gives the fields of :class:`Encoded` for each record."""
-    size = 32 if view.size <= 96 else 8
+    size = 1 if live else 32 if view.size <= 96 else 8
     return Batcher(functools.partial(_encode, model, view, variables), face_arrays, size)
 
 
@@ -78,12 +80,12 @@ class WindowPredictor:
     """Looks ahead by half a window."""
 
     def __init__(
-        self, model: STAN, view: InputConfig, length: int, variables: Variables, columns: Columns
+        self, model: STAN, config: ValenceConfig, variables: Variables, columns: Columns, live: bool
     ) -> None:
-        self._encoder = frame_encoder(model, view, variables)
-        self._windows = SlidingWindows[_Frame](length)
+        self._encoder = frame_encoder(model, config.input, variables, live)
+        self._windows = SlidingWindows[_Frame](config.window)
         attend = functools.partial(_attend, model, variables)
-        self._attender = Batcher(attend, _window_arrays, _WINDOW_BATCH)
+        self._attender = Batcher(attend, _window_arrays, 1 if live else _WINDOW_BATCH)
         self._columns = columns
 
     def push(self, record: Record) -> list[Prediction]:

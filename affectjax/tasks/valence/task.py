@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import jax
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, PRNGKeyArray
 
-from affectjax import losses, metrics, storage
+from affectjax import devices, losses, metrics, storage
 from affectjax.errors import InputError
 from affectjax.labels import segments, table, traces
 from affectjax.labels.locate import TRACK, Complain, complain_of_untimed
@@ -33,7 +33,7 @@ from affectjax.tasks.valence.examples import (
     cache_features,
     frame_targets,
 )
-from affectjax.tasks.valence.predictors import Encoded, WindowPredictor, frame_encoder
+from affectjax.tasks.valence.predictors import Columns, Encoded, WindowPredictor, frame_encoder
 
 _CALIBRATION_WINDOWS = 4096
 
@@ -45,6 +45,11 @@ class Valence(base.Task[ValenceConfig]):
     coding_options = ("fully_coded", "delay")
     named_losses: ClassVar = {loss.__name__: loss for loss in (losses.mse, losses.ccc)}
     metrics: ClassVar = {"ccc": metrics.ccc, "pearson": metrics.pearson, "rmse": metrics.rmse}
+    output_axes: ClassVar = {
+        f"params/{layer}/{part}": -1
+        for layer in ("frame_readout", "temporal/readout")
+        for part in ("kernel", "bias")
+    }
 
     def __init__(self, config: ValenceConfig, outputs: Sequence[str]) -> None:
         super().__init__(config, outputs)
@@ -132,7 +137,8 @@ class Valence(base.Task[ValenceConfig]):
         count = len(examples.centres)
 
         def batch_at(step: int) -> Windows:
-            return examples.batch(examples_at(step, config.batch, count, config.seed), read)
+            chosen = examples_at(step, config.batch, count, config.seed)
+            return examples.batch(devices.own_share(chosen), read)
 
         return batch_at
 
@@ -187,14 +193,12 @@ class Valence(base.Task[ValenceConfig]):
         shift = np.sum(labels - predictions, axis=0, where=coded) / np.maximum(coded.sum(axis=0), 1)
         return {**variables, "calibration": {"shift": shift.astype(np.float32)}}
 
-    def _columns(
-        self, variables: Variables, statistics: base.Statistics
-    ) -> Callable[[np.ndarray], dict[str, float]]:
+    def _columns(self, variables: Variables, statistics: base.Statistics) -> Columns:
         shift = np.asarray(variables["calibration"]["shift"])
+        scale, lowest = np.array(statistics["range"]), np.array(statistics["lowest"])
 
-        def columns(values: np.ndarray) -> dict[str, float]:
-            in_units = (values + shift) * statistics["range"] + statistics["lowest"]
-            return dict(zip(self.outputs, in_units.tolist(), strict=True))
+        def columns(values: Any) -> dict[str, Any]:
+            return dict(zip(self.outputs, ((values + shift) * scale + lowest).T, strict=True))
 
         return columns
 
@@ -206,11 +210,33 @@ class Valence(base.Task[ValenceConfig]):
 
         return BatchPredictor(frame_encoder(self.model, self.config.input, variables), prediction)
 
-    def predictor(self, variables: Variables, statistics: base.Statistics) -> base.Predictor:
+    def predictor(
+        self, variables: Variables, statistics: base.Statistics, live: bool = False
+    ) -> base.Predictor:
         columns = self._columns(variables, statistics)
-        return WindowPredictor(
-            self.model, self.config.input, self.config.window, variables, columns
-        )
+        return WindowPredictor(self.model, self.config, variables, columns, live)
+
+    def portable(
+        self, variables: Variables, statistics: base.Statistics, preprocessing: Any, batch: Any
+    ) -> tuple[Callable[..., dict[str, Array]], list[jax.ShapeDtypeStruct]]:
+        cut = jax.vmap(jax.vmap(functools.partial(cut_face, **self.config.input.model_dump())))
+        in_units, shape = self._columns(variables, statistics), (batch, self.config.window)
+
+        def columns(crops: Array, landmarks: Array, present: Array) -> dict[str, Array]:
+            return in_units(self.model.bind(variables)(cut(crops, landmarks), present))
+
+        return columns, [*preprocessing.shapes(*shape), jax.ShapeDtypeStruct(shape, bool)]
+
+    def scales(self, statistics: base.Statistics) -> dict[str, tuple[float, float]]:
+        ranges = zip(self.outputs, statistics["lowest"], statistics["range"], strict=True)
+        return {name: (lowest, lowest + span) for name, lowest, span in ranges}
+
+    def attention_tables(self, mean: Mapping[str, np.ndarray]) -> dict[str, pd.DataFrame]:
+        offsets = [f"{step - self.config.window // 2:+}" for step in range(self.config.window)]
+        return {
+            "Spatial attention, over the face": pd.DataFrame(mean["spatial"]).rename(columns=str),
+            "Temporal attention, by frame": pd.DataFrame([mean["temporal"]], ["weight"], offsets),
+        }
 
     def pair(
         self,

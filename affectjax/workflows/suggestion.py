@@ -1,0 +1,127 @@
+"""``suggest``: a label table of the frames that are worth coding, and their pictures."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from affectjax import devices, storage, tables
+from affectjax.errors import InputError
+from affectjax.inference.inputs import find_inputs
+from affectjax.inference.jobs import Job
+from affectjax.inference.model import STARTER, Model, load
+from affectjax.inference.prediction import for_each
+from affectjax.labels import cells, proposals
+from affectjax.progress import log, progress_bar
+from affectjax.report import stills
+from affectjax.tasks.base import FRAMES
+from affectjax.vision import tracker
+from affectjax.vision.footage import Footage
+
+MAX_BUDGET = 3000
+_TILE = 192
+
+
+def _action_units(asked: Sequence[str], model: Model, random: bool) -> list[str]:
+    known = model.task.outputs if model.task.name == "au" else ()
+    aus = [cells.action_unit(name) or cells.action_unit(f"AU{name}") or name for name in asked]
+    if odd := [name for name in aus if not cells.action_unit(name)]:
+        raise InputError(f"name an action unit like AU12, not {odd[0]!r}")
+    if not (aus or known):
+        raise InputError(f"{model.name} has no action units")
+    if not random and (lacking := [au for au in aus if au not in known]):
+        raise InputError(
+            f"{model.name} cannot find the peaks of {', '.join(lacking)}. "
+            "With --random, you get random stretches to code in full"
+        )
+    return sorted({*aus} or known)
+
+
+def _contact_sheet(
+    table: pd.DataFrame, faces: pd.DataFrame, inputs: Mapping[str, Footage]
+) -> bytes:
+    """A tile for each row to code, headed by that row's number in a spreadsheet."""
+    numbered = table.assign(row=np.arange(len(table)) + 2)[table.index.notna()]
+    tiles = []
+    for video, rows in numbered.groupby("video", sort=False):
+        pictures = stills.faces_in(inputs[str(video)], faces.loc[list(rows.index)], _TILE)
+        for index, row in rows.iterrows():
+            tiles.append(tile := pictures[index])
+            wanted = " ".join(str(au)[2:] for au in row.index[row == "?"])
+            stills.write_on(tile, f"row {row['row']}, frame {row['frame']}", 0, 0, height=12)
+            stills.write_on(tile, f"AU {wanted}", 0, _TILE - 20, height=12)
+    return stills.contact_sheet(tiles, across=10)
+
+
+def suggest(
+    inputs: storage.Location | Sequence[storage.Location],
+    model: storage.Location | Model = STARTER,
+    *,
+    out: storage.Location,
+    budget: int = 200,
+    aus: Sequence[str] = (),
+    random: bool = False,
+    seed: int = 0,
+    fps: float | None = None,
+) -> pd.DataFrame:
+    """Write a label table with ``?`` in the cells to fill in, and a contact sheet beside it.
+
+    Args:
+        inputs: As for ``predict``.
+        model: Whose predictions show where each AU's peaks and valleys are.
+        out: The CSV file. It is never replaced, since it may by now hold your work.
+        budget: The most frames that you will code.
+        aus: Which of them to code; by default, all that the model has.
+        random: Code every frame of random stretches: for other AUs, or for an unbiased test set.
+        seed: For ``random``.
+        fps: The frame rate of folders of images.
+    """
+    file = storage.local_path(out)
+    sheet = file.with_suffix(".jpg")
+    if file.suffix.lower() != ".csv":
+        raise InputError(f"--out names a .csv file, not {out}")
+    if taken := [path for path in (file, sheet) if path.exists()]:
+        raise InputError(f"{taken[0]} exists, and suggest replaces nothing; choose another name")
+    if not 2 <= budget <= MAX_BUDGET:
+        raise InputError(f"the budget runs from 2 to {MAX_BUDGET:,} frames, and is {budget}")
+    found = {_path_from(file.parent, one.path): one for one in find_inputs(inputs, fps).values()}
+    if untimed := [one for one in found.values() if len(one.images) > 1 and not one.fps]:
+        raise InputError(f"{untimed[0].path} is a folder of images; give its rate with --fps")
+    model = load(model)
+    aus = _action_units(aus, model, random)
+
+    tracker.load_networks()
+    log.info(f"Tracking faces{f' with {model.name}' * (not random)}, on {devices.describe()}")
+    with progress_bar("Tracking", "frame") as bar:
+        job = Job([] if random else [model], landmarks=True, count_frame=bar.update)
+        measured = for_each(found, lambda _, footage: job.measure(footage).tables[FRAMES])
+    faces = pd.concat(measured, keys=list(found), names=["video"]).reset_index(0)
+    faces = faces.query("success == 1").astype({"face_id": int}).reset_index(drop=True)
+    if faces.empty:
+        raise InputError("no face was found in any of the footage")
+
+    rng = np.random.default_rng(seed)
+    offered = (
+        proposals.at_random(faces, aus, rng) if random else proposals.at_turning_points(faces, aus)
+    )
+    if not (chosen := proposals.spend(budget, offered, faces["video"])):
+        least = min(len(stretch.cells) for stretch in offered)
+        raise InputError(f"a budget of {budget} frames pays for no stretch; the least is {least}")
+    table = proposals.as_table(chosen, faces)
+    storage.write_bytes(sheet, _contact_sheet(table, faces, found))
+    # One person may be in several videos, and only the user knows.
+    table.insert(1, "subject", "?")
+    table = table.reset_index(drop=True).assign(**({"fps": fps} if fps else {}))
+    storage.write_bytes(file, tables.to_csv(table))
+    count = sum(len(stretch.cells) for stretch in chosen)
+    log.info(f"Replace each ? in {file}: {count} frames in {len(chosen)} stretches. See {sheet}")
+    return table
+
+
+def _path_from(folder: Path, path: Path) -> str:
+    """As a label table names it. ./ keeps a name such as =1.mp4 from being read as a formula."""
+    same_drive = path.absolute().drive == folder.absolute().drive
+    name = Path(os.path.relpath(path, folder.resolve()) if same_drive else path).as_posix()
+    return name if name[0].isalnum() or name[0] in "./" else f"./{name}"

@@ -1,0 +1,1 @@
+"""How the starter model is made and checked. ``docs/starter.md`` is its model card."""
