@@ -11,7 +11,7 @@ from affectjax import losses, tasks
 from affectjax.models import clip_graph
 from affectjax.tasks.micro.task import MicroExpressions, graph_batch, graph_objective
 from benchmarks import steps
-from benchmarks.timing import Comparison, torch_device
+from benchmarks.timing import Comparison, Work, torch_device
 
 
 def random_clips(lengths: Sequence[int]) -> list[jraph.GraphsTuple]:
@@ -30,8 +30,7 @@ def gat_step(quick: bool) -> Iterator[Comparison]:
     labels = np.arange(config.batch, dtype=np.int32) % len(task.outputs)
     variables = task.initialise(jax.random.key(0))
 
-    baseline = None
-    if device:
+    def build(device: str, compiled: bool) -> Work:
         import torch
 
         from benchmarks.baselines import gacnn
@@ -40,8 +39,11 @@ def gat_step(quick: bool) -> Iterator[Comparison]:
         graph = gacnn.as_tensors(jraph.batch_np(clips), device)
         targets = torch.tensor(labels, dtype=torch.long, device=device)
         loss = torch.nn.functional.cross_entropy
-        baseline = steps.torch_step(model, lambda: loss(model(graph), targets), config.optimizer)
+        forward = torch.compile(model) if compiled else model
+        return steps.torch_step(model, lambda: loss(forward(graph), targets), config.optimizer)
+
+    baselines = steps.torch_forms(build, device, quick)
     objective = functools.partial(graph_objective, task.model, losses.cross_entropy)
     batch = graph_batch(clips, labels, jax.device_count())
     ours = steps.our_step(objective, variables, batch, config.optimizer)
-    yield Comparison("gat_step" + " (4 clips)" * quick, ours, "PyTorch Geometric eager", baseline)
+    yield Comparison("gat_step" + " (4 clips)" * quick, ours, baselines)

@@ -11,7 +11,7 @@ from affectjax import losses, tasks
 from affectjax.losses.objective import Outcome, Variables
 from affectjax.tasks.valence import Valence
 from benchmarks import steps
-from benchmarks.timing import Comparison, torch_device
+from benchmarks.timing import Comparison, Work, torch_device
 
 _QUICK = {"model.width": 4, "model.fc_width": 32, "input.size": 64}
 
@@ -32,23 +32,20 @@ def stan_step(quick: bool) -> Iterator[Comparison]:
     batch = losses.TraceBatch(*jax.device_put((images, labels, labels >= 0)))
     params = dict(task.initialise(jax.random.key(0))["params"])
 
-    baseline = None
-    if device:
+    def build(device: str, compiled: bool) -> Work:
         import torch
 
         from benchmarks.baselines import stan
 
         model = stan.from_params(params, config.model.attention_after).to(device)
         x, y = (torch.tensor(array, device=device) for array in (images, labels))
-        baseline = steps.torch_step(
-            model, lambda: (model.frames(x) - y).square().mean(), config.optimizer
-        )
+        frames = torch.compile(model.frames) if compiled else model.frames
+        return steps.torch_step(model, lambda: (frames(x) - y).square().mean(), config.optimizer)
 
     def objective(variables: Variables, batch: Any, key: jax.Array) -> Outcome:
         forward: Any = functools.partial(task.model.apply, variables, method="frames")
         return Outcome(losses.mse(forward, batch, key), {}, {})
 
+    baselines = steps.torch_forms(build, device, quick)
     ours = steps.our_step(objective, {"params": params}, batch, config.optimizer)
-    yield Comparison(
-        "stan_step" + " (narrow)" * quick, ours, "PyTorch eager, channels last", baseline
-    )
+    yield Comparison("stan_step" + " (narrow)" * quick, ours, baselines)

@@ -29,6 +29,14 @@ def our_step(
     return work
 
 
+def torch_forms(
+    build: Callable[[str, bool], Work], device: str | None, quick: bool
+) -> dict[str, Work]:
+    """``build(device, compiled)`` both ways. Compiling takes minutes, so ``quick`` leaves it out."""
+    forms = {"PyTorch eager": False} | ({} if quick else {"torch.compile": True})
+    return {name: build(device, compiled) for name, compiled in forms.items()} if device else {}
+
+
 def torch_step(model: Any, loss: Callable[[], Any], config: OptimizerConfig) -> Work:
     """The same step in PyTorch, with its fused optimiser."""
     import torch

@@ -1,9 +1,10 @@
 """Time our code and a baseline side by side."""
 
 import dataclasses
+import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -11,19 +12,25 @@ import numpy as np
 
 from affectjax import devices
 
+OURS = "affectjax"
+_SHORTEST_ROUND = 0.05
+
 Work = Callable[[], Any]
-"""Does the work once, waits for it, and returns a value that both sides must agree on."""
+"""Does the work once, waits for it, and returns arrays or numbers that all sides must agree on."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Comparison:
     name: str
     ours: Work
-    baseline_name: str | None = None
-    baseline: Work | None = None
-    """None where there is no peer, or it is absent, or it cannot use this device."""
+    baselines: Mapping[str, Work] = dataclasses.field(default_factory=dict)
+    """PyTorch's forms, if it is there and can use this device. The fastest is the baseline."""
+    others: Mapping[str, Work] = dataclasses.field(default_factory=dict)
+    """Timed and checked too, but never the baseline."""
     tolerance: float = 1e-3
+    """Of the largest value."""
     dtype: str = "float32"
+    rounds: int = 7
 
 
 def torch_device() -> str | None:
@@ -39,10 +46,19 @@ def torch_device() -> str | None:
     return "cpu" if jax.default_backend() == "cpu" else None
 
 
-def _timed(work: Work) -> tuple[float, Any]:
-    began = time.perf_counter()
-    result = work()
-    return time.perf_counter() - began, result
+def _timed(work: Work, calls: int = 1) -> tuple[float, Any]:
+    time.sleep(0.02)  # The last side's threads spin for a moment, and would slow this one.
+    began, result = time.perf_counter(), None
+    for _ in range(calls):
+        result = work()
+    return (time.perf_counter() - began) / calls, result
+
+
+def _require_agreement(ours: Any, theirs: Any, tolerance: float, what: str) -> None:
+    for pair in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True):
+        tensors = (x.detach().float().cpu() if hasattr(x, "detach") else x for x in pair)
+        one, other = (np.asarray(tensor).astype(float) for tensor in tensors)
+        np.testing.assert_allclose(one, other, 0, tolerance * np.abs(other).max(), err_msg=what)
 
 
 def run(comparison: Comparison, rounds: int) -> dict[str, Any]:
@@ -50,22 +66,27 @@ def run(comparison: Comparison, rounds: int) -> dict[str, Any]:
 
     For a training step, the second call shows that the first one's update agreed too.
     """
-    sides = [work for work in (comparison.ours, comparison.baseline) if work]
-    warm_up = [[_timed(work) for work in sides] for _ in range(2)]
-    for (_, ours), *others in warm_up:
-        for _, theirs in others:
-            tolerance = comparison.tolerance
-            np.testing.assert_allclose(ours, theirs, tolerance, tolerance, err_msg=comparison.name)
-    times = zip(*([_timed(work)[0] for work in sides] for _ in range(rounds)), strict=True)
-    ours_s, *baseline_s = map(statistics.median, times)
+    sides = {OURS: comparison.ours, **comparison.baselines, **comparison.others}
+    warm_ups = []
+    for _ in range(2):
+        results = {name: _timed(work) for name, work in sides.items()}
+        for name, (_, result) in results.items():
+            what = f"{comparison.name}: {name}"
+            _require_agreement(results[OURS][1], result, comparison.tolerance, what)
+        warm_ups.append({name: seconds for name, (seconds, _) in results.items()})
+    calls = {name: math.ceil(_SHORTEST_ROUND / seconds) for name, seconds in warm_ups[1].items()}
+    times = [{name: _timed(sides[name], calls[name])[0] for name in sides} for _ in range(rounds)]
+    medians = {name: statistics.median(one[name] for one in times) for name in sides}
+    best = min(comparison.baselines, key=lambda name: medians[name], default=None)
     return {
         "name": comparison.name,
-        "baseline": comparison.baseline_name,
-        "ours_s": ours_s,
-        "baseline_s": baseline_s[0] if baseline_s else None,
-        "speedup": baseline_s[0] / ours_s if baseline_s else None,
-        "compile_s": max(warm_up[0][0][0] - ours_s, 0),
+        "baseline": best,
+        "ours_s": medians[OURS],
+        "baseline_s": best and medians[best],
+        "speedup": best and medians[best] / medians[OURS],
+        "compile_s": max(warm_ups[0][OURS] - medians[OURS], 0),
         "dtype": comparison.dtype,
         "device": devices.describe(),
         "rounds": rounds,
+        "sides_s": medians,
     }

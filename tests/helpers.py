@@ -73,3 +73,7 @@ def assert_gradients_match(ours, torch_model, tolerance):
     for name, gradient in theirs.items():
         size = np.abs(gradient).max() + floor
         np.testing.assert_allclose(ours[name] / size, gradient / size, atol=tolerance, err_msg=name)
+
+
+def settings(overrides):
+    return [f"--set={key}={value}" for key, value in overrides.items()]

@@ -1,9 +1,11 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
 
 from affectjax import kernels
+from affectjax.kernels.platform import tracing_for
 
 pytestmark = pytest.mark.usefixtures("strict_broadcasting")
 
@@ -44,14 +46,14 @@ def test_convolve_equals_lax_conv_in_values_and_gradients(side, size, stride):
 
 def test_a_whole_kernel_on_a_tiny_map_is_refused():
     with pytest.raises(ValueError, match="live_taps"):
-        kernels.convolve(jax.numpy.ones((1, 1, 3, 2)), jax.numpy.ones((3, 3, 4, 3)), 3)
+        kernels.convolve(jnp.ones((1, 1, 3, 2)), jnp.ones((3, 3, 4, 3)), 3)
 
 
 def test_max_pool_matches_pytorch_even_at_ties():
     rng = np.random.default_rng(0)
     maps = rng.integers(-3, 2, (8, 8, 2, 3)).astype(np.float32)
     cotangent = rng.standard_normal((4, 4, 2, 3), np.float32)
-    pooled, pull_back = jax.vjp(kernels.max_pool, jax.numpy.asarray(maps))
+    pooled, pull_back = jax.vjp(kernels.max_pool, jnp.asarray(maps))
 
     tensor = torch.tensor(maps, requires_grad=True)
     expected = torch.nn.functional.max_pool2d(tensor.permute(2, 3, 0, 1), 3, 2, 1).permute(
@@ -59,4 +61,39 @@ def test_max_pool_matches_pytorch_even_at_ties():
     )
     expected.backward(torch.tensor(cotangent))
     np.testing.assert_array_equal(pooled, expected.detach())
-    np.testing.assert_allclose(pull_back(jax.numpy.asarray(cotangent))[0], tensor.grad, atol=1e-6)
+    np.testing.assert_allclose(pull_back(jnp.asarray(cotangent))[0], tensor.grad, atol=1e-6)
+
+
+@pytest.mark.parametrize("side", [6, 8, 88])
+def test_the_tiled_convolution_equals_lax_conv_in_values_and_gradients(side):
+    rng = np.random.default_rng(0)
+    shapes = (2, side, side, 64), (3, 3, 64, 5), (2, side, side, 5)
+    maps, kernel, cotangent = (rng.standard_normal(shape, np.float32) for shape in shapes)
+
+    def results():
+        result, pull_back = jax.vjp(kernels.convolve_3x3, jnp.asarray(maps), jnp.asarray(kernel))
+        return result, *pull_back(cotangent)
+
+    with tracing_for("gpu"):
+        standard = jax.jit(lambda: results())()
+    for found, expected in zip(jax.jit(results)(), standard, strict=True):
+        np.testing.assert_allclose(found, expected, atol=5e-5 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize(
+    ("platform", "dtype", "tolerance"), [("gpu", "float32", 1e-5), ("cpu", "bfloat16", 0.02)]
+)
+@pytest.mark.parametrize(("side", "size", "stride"), LAYERS[:5])
+def test_the_other_forms_read_the_same_kernel(side, size, stride, platform, dtype, tolerance):
+    rng = np.random.default_rng(0)
+    maps, kernel = (
+        jnp.asarray(rng.normal(size=shape)) for shape in [(side, side, 3, 2), (size, size, 5, 3)]
+    )
+    expected = jax.jit(lambda: kernels.convolve(maps, kernel, size, stride))()
+    with tracing_for(platform):
+        found = jax.jit(
+            lambda: kernels.convolve(maps.astype(dtype), kernel.astype(dtype), size, stride)
+        )()
+    np.testing.assert_allclose(
+        found.astype("float32"), expected, atol=tolerance * np.abs(expected).max()
+    )

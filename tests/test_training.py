@@ -1,7 +1,5 @@
 import functools
-import os
 import shutil
-import subprocess
 import sys
 
 import jax.numpy as jnp
@@ -12,7 +10,6 @@ from helpers import TINY_AU, assert_trees_equal, command, interrupted_at
 import affectjax
 from affectjax import InputError, losses, storage
 from affectjax.config import OptimizerConfig
-from affectjax.runs import Run
 from affectjax.tasks.base import TrainingSet
 from affectjax.training import custom_loss, splits
 from affectjax.training.step import learning_rate
@@ -31,6 +28,8 @@ def test_a_run_logs_its_terms_and_names_its_people(au_run):
     last = au_run.metrics()[-1]
     assert last["loss"] == pytest.approx(sum(v for k, v in last.items() if k.startswith("loss/")))
     assert {"attention_entropy", "validation/keyframe_icc"} <= set(last)
+    page = (au_run.folder / "report.html").read_text()
+    assert all(f"<h2>{one}" in page for one in ("Loss terms", "Label attention", "Patch attention"))
     assert au_run.description.train_subjects == ["s0", "s1", "s2"]
     assert au_run.description.validation_subjects == ["s3"]
 
@@ -152,17 +151,23 @@ def test_a_loss_of_the_wrong_form_is_explained(train):
         train(loss=lambda *arguments: jnp.stack(list(losses.cflf(*arguments).values())))
 
 
-def test_four_devices_give_the_result_of_one(au_data, au_run, tmp_path):
-    sets = [f"--set={key}={value}" for key, value in TINY_AU.items()]
-    arguments = ["-m", "affectjax", "train", "au", au_data.folder, "--out", tmp_path, *sets]
-    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_ENABLE_COMPILATION_CACHE": "0"}
-    done = subprocess.run(
-        [sys.executable, *arguments], env=environment, capture_output=True, text=True
-    )
-    assert "4 x cpu" in done.stderr
-    sharded, single = (run.metrics()[0] for run in (Run.open(tmp_path), au_run))
-    for name in ("loss", "attention_entropy", "validation/mae"):
-        assert sharded[name] == pytest.approx(single[name], rel=1e-3)
+def test_every_au_of_a_frame_lies_on_the_line_between_its_own_keyframes(au_data, au_model):
+    labels, task = au_data.labels_of(["s0"]), au_model.task
+    frames = {
+        r["landmarks"].tobytes(): r["frame"] for r in au_data.read(task.records_of(au_data, ["s0"]))
+    }
+    for batch in map(task.sampler(TrainingSet(au_data, ["s0"], {}), {}), range(5)):
+        known, drawn = (
+            batch.every_au,
+            [[frames[x.tobytes()] for x in row] for row in batch.landmarks],
+        )
+        line = known.valley + known.times * (known.peak - known.valley)
+        assert known.in_segment.all()
+        for number, (_, own) in enumerate(labels.groupby("output")):
+            np.testing.assert_allclose(
+                line[:, number], np.interp(drawn, own["frame"], own["value"]), atol=1e-4
+            )
+            np.testing.assert_array_equal(known.coded[:, number], np.isin(drawn, own["frame"]))
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from affectjax import InputError, metrics, tasks
 from affectjax.labels import traces
 from affectjax.tasks import batching
 from affectjax.tasks.base import TrainingSet, drain
+from affectjax.tasks.face_crops import face_arrays
 from affectjax.tasks.valence import predictors, windows
 from affectjax.vision import Footage, track
 from affectjax.vision.encoding import write_video
@@ -220,3 +222,23 @@ def test_the_paper_preset_takes_steps_in_both_stages_from_imagenet(table, tmp_pa
         ("temporal", 2),
     ]
     assert np.isfinite(affectjax.evaluate(run, data, split="train")["mean"]["rmse"])
+
+
+def test_a_stream_waits_half_a_window_and_an_export_agrees(run, clips, tmp_path):
+    model, frames = affectjax.load(run), list(Footage.at(clips / "s0.mp4").frames())
+    live, window = affectjax.stream(model), model.task.config.window
+    rows = [live.push(rgb=one.picture, timestamp=one.timestamp) for one in frames]
+    assert [len(part) for part in rows[: window // 2 + 2]] == [0] * (window // 2) + [1, 1]
+    rows.append(live.push(rgb=frames[0].picture * 0))  # Nobody is left to wait for.
+    assert live.close().empty
+    expected = affectjax.predict(clips / "s0.mp4", model)
+    pd.testing.assert_frame_equal(pd.concat(rows, ignore_index=True)[:-1], expected, atol=2e-4)
+
+    affectjax.export(model, out=tmp_path / "model.jax")
+    exported = jax.export.deserialize(bytearray((tmp_path / "model.jax").read_bytes()))
+    records = drain(model.preprocessing.recorder("", ()), track(frames[:window]))
+    faces = (np.array([part]) for part in zip(*map(face_arrays, records), strict=True))
+    (found,) = exported.call(*faces, np.ones((1, window), bool))["valence"]
+    assert found == pytest.approx(expected["valence"][window // 2], abs=2e-4)
+    affectjax.predict(clips / "s0.mp4", model, out=tmp_path, report=True)
+    assert "Temporal attention" in (tmp_path / "s0.html").read_text()

@@ -93,8 +93,9 @@ class Measurer:
         rows = [self._rows.pop(key) for key in list(itertools.takewhile(finished, self._rows))]
         table = pd.DataFrame(rows, columns=[*_TRACKING, *self.outputs, *self._points], dtype=float)
         digits = dict.fromkeys(self.outputs, 4) | dict.fromkeys(self._points, 2)
+        # Rounding splits the columns into a block each, and the copy joins them again.
         table = table.round({"confidence": 3, **digits})
-        return table.astype({"frame": int, "face_id": "Int64", "success": int})
+        return table.astype({"frame": int, "face_id": "Int64", "success": int}).copy()
 
     def events(self, columns: Sequence[str]) -> pd.DataFrame:
         """Every interval that was asked for has a row, which is empty if it has no class."""

@@ -41,14 +41,16 @@ def resolve(config: LossConfig, built_in: Mapping[str, Loss], given: Loss | None
         raise InputError(unknown("loss", config.name, built_in))
     parameters = list(inspect.signature(loss).parameters.values())[3:]
     defaults = {parameter.name: parameter.default for parameter in parameters}
-    options = config.model_extra or {}
+    options = dict(config.model_extra or {})
     for key, value in options.items():
         if key not in defaults:
             raise InputError(
                 unknown("key", f"loss.{key}", [f"loss.{k}" for k in ("name", *defaults)])
             )
-        if isinstance(defaults[key], float) and not isinstance(value, int | float):
-            raise InputError(f"loss.{key}={value!r} is not a number")
+        if isinstance(defaults[key], float):
+            if not isinstance(value, int | float):
+                raise InputError(f"loss.{key}={value!r} is not a number")
+            options[key] = float(value)
     return functools.partial(loss, **options)
 
 

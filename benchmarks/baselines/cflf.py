@@ -56,13 +56,21 @@ class CFLF(nn.Module):
         self.lstm = nn.LSTM(16 * width + context, lstm, batch_first=True)
         self.readout = nn.Linear(lstm, 2, bias=False)
 
+    def encode(self, frames: Tensor) -> Tensor:
+        views = [frames[:, m].contiguous().permute(0, 3, 1, 2) for m in range(9)]  # Channels last.
+        return torch.stack([tower(view) for tower, view in zip(self.towers, views, strict=True)], 1)
+
+    def every_au(self, frames: Tensor) -> Tensor:
+        h = self.encode(frames)
+        patches, contexts = self.fusion_patch(h[:, 1:]), self.fusion_context(self.contexts.weight)
+        a = self.fusion_score((patches[:, None] + contexts[:, None]).tanh())[..., 0].softmax(dim=2)
+        f = torch.cat([a @ h[:, 1:], h[:, :1].expand(-1, len(contexts), -1)], -1)
+        return (f * self.output.weight).sum(-1)
+
     def forward(self, images: Tensor, au: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Predictions, r and s, from images of shape [segments, time, 9, 32, 32, channels]."""
         segments, time = images.shape[:2]
-        frames = images.flatten(0, 1)
-        views = [frames[:, m].contiguous().permute(0, 3, 1, 2) for m in range(9)]  # Channels last.
-        h = torch.stack([tower(view) for tower, view in zip(self.towers, views, strict=True)], 1)
-        h = h.unflatten(0, (segments, time))
+        h = self.encode(images.flatten(0, 1)).unflatten(0, (segments, time))
         c = self.contexts(au)
         hidden = self.fusion_context(c)[:, None, None] + self.fusion_patch(h[:, :, 1:])
         a = self.fusion_score(hidden.tanh()).softmax(dim=2)

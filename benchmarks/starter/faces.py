@@ -30,7 +30,7 @@ def close_eyes(face: Portrait, share: float) -> Portrait:
     shift, lid = np.zeros_like(y), 0.07 * face.eye_span
     for upper, lower in _LIDS:
         top, bottom = (_height_along(x[0], face.landmarks[edge]) for edge in (upper, lower))
-        travel = 1.1 * share * (bottom - top).clip(0)
+        travel = 1.25 * share * (bottom - top).clip(0)
         along = (y - top + lid) / (lid + travel)
         shift += np.where(along <= 1, travel * along.clip(0), 0)
     return Portrait(_shifted_down(face, shift), face.landmarks)
@@ -56,6 +56,12 @@ def _grimace(neutral: Portrait, smiling: Portrait) -> Portrait:
     back = (neutral.landmarks - smiling.landmarks) / smiling.eye_span
     pulls = [*(Pull(at, 0.5 * back[at, 0], back[at, 1] + 0.04, 0.13) for at in (48, 54)), *_SNEER]
     return smiling.pulled([*pulls, *MOVEMENTS["AU04"]])
+
+
+def halfway(one: Portrait, other: Portrait) -> Portrait:
+    """A face that nobody has, so that there are too many people to learn by heart."""
+    (picture,) = london.morph(one, other, np.array([0.5]))
+    return Portrait(picture, (one.landmarks + other.landmarks) / 2)
 
 
 def perform(

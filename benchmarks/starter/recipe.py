@@ -1,5 +1,6 @@
 """Make the starter's clips and labels, and train it. Every label is model-labelled."""
 
+import functools
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,13 +25,13 @@ SPEAKERS = ("bbaf2n", "brbk7n", "lbax4n", "lwbsza", "sbia1a", "swiz3n")
 
 OVERRIDES = {
     "loss.name": "supervised",
-    "steps": 1500,
+    "steps": 2000,
     "batch": 52,
     "segment_frames": 3,
     "checkpoint_every": 500,
     "validation_share": 0.0,
 }
-_FRAMES = 60
+_FRAMES = 45
 _WIDEST_GAP = 0.25
 
 
@@ -66,28 +67,35 @@ def _speech(data: Path, folder: Path, speaker: str) -> pd.DataFrame:
     )
 
 
-def _performance(data: Path, folder: Path, person: str, smile: float) -> pd.DataFrame:
-    """``smile`` is the size of this person's; at 0 they grimace instead."""
-    rng, video = london.random_for("starter", person, smile > 0), f"{person}-{smile > 0:d}.mp4"
+def _performance(data: Path, folder: Path, people: tuple[str, ...], smile: float) -> pd.DataFrame:
+    """One person, or a blend of two. ``smile`` is the size of theirs; at 0 they grimace instead."""
+    name = "+".join(people)
+    rng, video = london.random_for("starter", name, smile > 0), f"{name}-{smile > 0:d}.mp4"
     levels = {
         part: ((curves.random_curve(rng, _FRAMES, (4, 12)).values - rest) / (1 - rest)).clip(0)
         for part, rest in (("mouth", 0), ("jaw", 0.45), ("lids", 0.4))
     }
-    looks = (london.portrait(data, person, look) for look in ("neutral", "smiling"))
+    looks = (
+        functools.reduce(faces.halfway, [london.portrait(data, one, look) for one in people])
+        for look in ("neutral", "smiling")
+    )
     frames = list(faces.perform(*looks, levels, not smile, rng))
     write_video(folder / video, filming.film((one.picture for one in frames), rng, FPS), FPS)
     gap = _lip_gap(np.stack([one.landmarks for one in frames])) + levels["jaw"] * faces.LONGEST_DROP
     moves = {"AU12": smile * levels["mouth"], "AU26": levels["jaw"], "AU45": levels["lids"]}
-    return _table(video, f"london-{person}", AU25=gap, **moves)
+    return _table(video, f"london-{name}", AU25=gap, **moves)
 
 
 def train(data: Path, out: Path, overrides: Mapping[str, Any]) -> Run:
     folder = out / "starter-clips"
     if not (labels := folder / "labels.csv").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        people, sizes = london.splits(data), london.smile_sizes(data)
-        # The root keeps a faint smile from being taught as none at all.
-        takes = [(p, size) for p in people.index[people != "test"] for size in (sizes[p] ** 0.5, 0)]
+        splits = london.splits(data)
+        people = list(splits.index[splits != "test"])
+        sizes = 0.3 + 0.7 * london.smile_sizes(data)  # The faintest smile is still one.
+        pairs = [(one, people[n - apart]) for n, one in enumerate(people) for apart in (1, 2, 3)]
+        takes = [((one,), size) for one in people for size in (sizes[one], 0)]
+        takes += [(pair, sizes[list(pair)].mean()) for pair in pairs]
         tables = [
             *(_speech(data, folder, speaker) for speaker in SPEAKERS),
             *parallel.map_ahead(lambda take: _performance(data, folder, *take), takes, 2, ahead=4),

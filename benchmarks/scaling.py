@@ -1,0 +1,106 @@
+"""``python -m benchmarks.scaling``: every command's time and memory, on inputs ten times apart.
+
+Each runs once, in a process of its own, after a round that fills the compilation cache. It
+needs Linux, for the peak memory.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import click
+import numpy as np
+import pandas as pd
+
+import affectjax
+from affectjax.records import Dataset
+from affectjax.tasks.base import TrainingSet
+from benchmarks.commands import write_clip
+
+_SPLITS = ["train", "train", "val", "val"]
+_COMMANDS = [
+    "prepare au labels.csv --out data",
+    "train au data --out run --set steps={steps}",
+    "evaluate run data --split val",
+    "predict 0.mp4 --out plain",
+    "predict 0.mp4 --out pictures --report --overlay",
+    "suggest 0.mp4 --out suggested.csv",
+    "export run --out model.jax",
+    "crossval au data --out folds --folds 2 --set steps=10",
+    "compare au data --out losses --loss combined,all_interpolation=2 --seeds 1 --set steps=10",
+]
+
+
+# The command line, with a clock around its one call to the Python function.
+_TIMED = """
+import affectjax, affectjax.cli, pathlib, sys, time
+def timed(**arguments):
+    function = affectjax.__getattr__(sys.argv[1])
+    began, result = time.perf_counter(), function(**arguments)
+    pathlib.Path("seconds").write_text(str(time.perf_counter() - began))
+    return result
+setattr(affectjax, sys.argv[1], timed)
+affectjax.cli.main()
+"""
+
+
+def _measure(folder: Path, command: str) -> dict[str, float]:
+    began, line = time.perf_counter(), [sys.executable, "-c", _TIMED, *command.split()]
+    _, status, usage = os.wait4(
+        subprocess.Popen(line, cwd=folder, stdout=subprocess.DEVNULL).pid, 0
+    )
+    if status:
+        raise click.ClickException(f"{command} failed")
+    return {
+        "command s": time.perf_counter() - began,
+        "function s": float((folder / "seconds").read_text()),
+        "peak MB": usage.ru_maxrss / 1024,
+    }
+
+
+def _write_inputs(folder: Path, frames: int) -> None:
+    """Four people, with two AUs coded in every frame."""
+    numbers = np.arange(frames // len(_SPLITS)) + 1
+    labels = pd.DataFrame({"frame": numbers, "AU06": numbers // 9 % 6, "AU12": numbers // 7 % 6})
+    tables = []
+    for person, split in enumerate(_SPLITS):
+        video = write_clip(folder / f"{person}.mp4", 640, 360, len(numbers), seed=person)
+        tables.append(labels.assign(video=video.name, subject=f"s{person}", split=split))
+    pd.concat(tables).to_csv(folder / "labels.csv", index=False)
+
+
+def _records_a_second(data: Dataset) -> float:
+    """What one core of the loader reads, checks and decodes."""
+    task = affectjax.load(data.folder.parent / "run").task
+    batch_at = task.stages(dict)[0].sampler(TrainingSet(data, data.subjects(), {}), {})
+    batch_at(0)
+    began = time.perf_counter()
+    count = sum(batch_at(step).times.size for step in range(1, 31))
+    return count / (time.perf_counter() - began)
+
+
+@click.command()
+@click.option("--frames", default=2000, show_default=True, help="In the smaller input.")
+def main(frames: int) -> None:
+    rows = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for size, count, steps in (
+            ("warm", 200, 20),
+            ("1x", frames, 20),
+            ("10x", 10 * frames, 200),
+        ):
+            (folder := Path(scratch, size)).mkdir()
+            _write_inputs(folder, count)
+            for command in _COMMANDS:
+                rows[command, size] = _measure(folder, command.format(steps=steps))
+        rate = _records_a_second(Dataset(Path(scratch, "10x", "data")))
+    table = pd.DataFrame(rows).T.drop("warm", level=1).unstack(sort=False)
+    click.echo(
+        f"{table.round(1).to_string()}\nThe loader: {rate:,.0f} records a second on one core"
+    )
+
+
+main()

@@ -1,0 +1,164 @@
+"""The first minute: the starter model, and everything that shows or serves its numbers."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import cv2
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import command
+
+import affectjax
+from affectjax import InputError
+from affectjax.inference.model import STARTER_FOLDER
+from affectjax.report import figures
+from affectjax.tasks.face_crops import read_faces
+from affectjax.vision.encoding import write_video
+from affectjax.vision.footage import Footage
+from benchmarks.starter import checks
+from data_prep.synthetic.portrait import MOVEMENTS
+
+MARKUP = "a&amp;b '><img src=x onerror=document.title=7*191>"
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return affectjax.load()
+
+
+@pytest.fixture(scope="module")
+def clip(portrait, tmp_path_factory):
+    """Three frames at rest, two with nobody, and three of a smile."""
+    pictures = [portrait.picture, portrait.picture * 0, portrait.pulled(MOVEMENTS["AU12"]).picture]
+    write_video(
+        path := tmp_path_factory.mktemp("clip") / "clip.avi", np.repeat(pictures, [3, 2, 3], 0), 25
+    )
+    return path
+
+
+def test_predict_needs_no_model_and_says_which_it_used(clip, tmp_path):
+    assert "the starter model" in command("predict", clip, "--out", tmp_path).stderr
+    smile = pd.read_csv(tmp_path / "clip.csv")["AU12_r"]
+    assert smile[5:].min() > smile[:3].max() + 0.5
+    assert sum(file.stat().st_size for file in STARTER_FOLDER.rglob("*")) < 5e6
+
+
+def test_each_au_of_the_starter_passes_its_check_on_people_it_never_saw(starter, shared):
+    found = checks.check(starter, shared)
+    assert {au: one["passes"] for au, one in found.items()} == dict.fromkeys(
+        starter.task.outputs, True
+    )
+    people = checks.london.splits(shared)
+    checked = {*people.index[people == "test"], *checks.sorted_frames()["person"]}
+    assert checked.isdisjoint(re.split("[-+ ]", " ".join(starter.description.seen["subjects"])))
+
+
+def test_a_stream_answers_at_once_with_the_rows_of_predict(starter, clip):
+    live = affectjax.stream(starter, landmarks=True)
+    rows = [
+        live.push(rgb=one.picture, timestamp=one.timestamp) for one in Footage.at(clip).frames()
+    ]
+    assert [len(part) for part in (*rows, live.close())] == [1] * 8 + [0]
+    expected = affectjax.predict(clip, starter, landmarks=True)
+    pd.testing.assert_frame_equal(pd.concat(rows, ignore_index=True), expected, atol=2e-4)
+    with pytest.raises(InputError, match="uint8"):
+        live.push(rgb=np.zeros((9, 9, 3)))
+
+
+ONLY_JAX = """
+import sys
+sys.modules.update(dict.fromkeys(["affectjax", "flax", "cv2", "pandas"]))
+import jax, numpy as np
+model, faces = jax.export.deserialize(bytearray(open("model.jax", "rb").read())), np.load("faces.npz")
+assert model.platforms == ("cpu", "cuda", "tpu")
+parts = [model.call(faces["crops"][rows], faces["landmarks"][rows]) for rows in (slice(1), slice(1, None))]
+np.savez("columns.npz", **jax.tree.map(lambda *both: np.concatenate(both), *parts))
+"""
+
+
+def test_an_exported_file_agrees_with_predict_at_any_batch_size(starter, au_data, clips, tmp_path):
+    arguments = "export", "starter", "--out", tmp_path / "model.jax"
+    assert command(*arguments).exit_code == 0
+    crops, landmarks = read_faces(au_data, starter.task.records_of(au_data, ["s4"]))
+    np.savez(tmp_path / "faces.npz", crops=crops, landmarks=landmarks)
+    subprocess.run([sys.executable, "-c", ONLY_JAX], cwd=tmp_path, check=True)
+    found, expected = (
+        np.load(tmp_path / "columns.npz"),
+        affectjax.predict(clips / "s4.mp4", starter),
+    )
+    for column in starter.task.columns:
+        np.testing.assert_allclose(found[column], expected[column], atol=2e-4)
+    content = (tmp_path / "model.jax").read_bytes()
+    assert (
+        str(STARTER_FOLDER.parent) not in jax.export.deserialize(bytearray(content)).mlir_module()
+    )
+    assert "--overwrite" in command(*arguments).stderr
+    assert "not written by" in command(*arguments[:3], tmp_path / "faces.npz", "--overwrite").stderr
+
+
+def test_neutral_is_subtracted_and_is_for_one_person(starter, clip, portrait, tmp_path):
+    for name, picture in {
+        "rest": portrait.picture,
+        "two": np.hstack([portrait.picture] * 2),
+    }.items():
+        cv2.imwrite(str(tmp_path / f"{name}.png"), picture[..., ::-1])
+    columns, rest, two = starter.task.columns, tmp_path / "rest.png", tmp_path / "two.png"
+    plain, resting = (affectjax.predict(one, starter)[columns] for one in (clip, rest))
+    assert resting.to_numpy().max() > 0.01
+    found = affectjax.predict(clip, starter, neutral=rest)[columns]
+    pd.testing.assert_frame_equal(found, (plain - resting.iloc[0]).clip(lower=0), atol=1e-4)
+    with pytest.raises(InputError, match="2 face ids"):
+        affectjax.predict(two, starter, neutral=rest)
+    with pytest.raises(InputError, match="a picture of one face"):
+        affectjax.predict(clip, starter, neutral=two)
+
+
+def test_pictures_are_added_beside_an_unchanged_csv_and_gaps_stay_gaps(
+    starter, clip, tmp_path, monkeypatch
+):
+    drawn, draw = [], figures.face_curves
+    monkeypatch.setattr(figures, "face_curves", lambda *a: drawn.append(draw(*a)) or drawn[-1])
+    shutil.copy(clip, tmp_path)
+    affectjax.predict(tmp_path, starter, out=tmp_path)
+    table = (tmp_path / "clip.csv").read_bytes()
+    for _ in range(2):  # The second search must not take the overlay for footage.
+        assert set(
+            affectjax.predict(tmp_path, starter, out=tmp_path, report=True, overlay=True)["video"]
+        ) == {"clip"}
+    assert (tmp_path / "clip.csv").read_bytes() == table
+    (figure,) = drawn
+    assert np.isnan(figure.axes[0].lines[0].get_ydata()).nonzero()[0].tolist() == [3, 4]
+    both = zip(
+        *(Footage.at(path).frames() for path in (clip, tmp_path / "clip.overlay.mp4")), strict=True
+    )
+    changed = [np.mean(cv2.absdiff(one.picture, other.picture) > 60) > 0.02 for one, other in both]
+    assert changed == [True] * 3 + [False] * 2 + [True] * 3
+
+
+def test_a_report_on_a_faceless_image_says_so(starter, tmp_path):
+    cv2.imwrite(str(tmp_path / "wall.png"), np.zeros((99, 99, 3), np.uint8))
+    affectjax.predict(tmp_path / "wall.png", starter, out=tmp_path, report=True, overlay=True)
+    assert "No face" in (tmp_path / "wall.html").read_text()
+
+
+@pytest.mark.slow
+def test_markup_in_a_name_stays_text_in_a_browser(starter, clip, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("google-chrome")
+    assert browser, "this test needs Chromium"
+    affectjax.predict(
+        shutil.copy(clip, tmp_path / f"{MARKUP}.avi"), starter, out=tmp_path, report=True
+    )
+    options = "--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"
+    line = [
+        browser,
+        *options,
+        f"--user-data-dir={tmp_path}",
+        (tmp_path / f"{MARKUP}.html").as_uri(),
+    ]
+    page = subprocess.run(line, capture_output=True, text=True, check=True, timeout=120).stdout
+    assert "<h1>a&amp;amp;b '&gt;&lt;img src=x onerror=document.title=7*191&gt;.avi</h1>" in page
+    assert page.count("<img") == page.count('src="data:image/png') == 2
