@@ -20,6 +20,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 check-all: lint
+	.ci/install-check
 	$(PYTEST)
 
 $(BIN)/python:

@@ -32,7 +32,7 @@ class _AboveProgressBars(logging.Handler):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(affectjax.__version__)
 def main() -> None:
-    """Measure faces in video. Start with predict. For a model of your own: suggest, prepare, train."""
+    """Measure faces in video. Start with predict; for your own model: suggest, prepare, train."""
     log = logging.getLogger("affectjax")
     log.handlers, log.propagate = [_AboveProgressBars()], False
     log.setLevel(logging.INFO)
@@ -217,13 +217,7 @@ def compare(**arguments: Any) -> None:
 @main.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @_out("DIR", "the CSV files")
-@click.option(
-    "--model",
-    multiple=True,
-    default=["starter"],
-    metavar="RUN",
-    help="May be repeated. [default: starter]",
-)
+@click.option("--model", multiple=True, metavar="RUN", help="May be repeated. [default: starter]")
 @click.option("--landmarks", is_flag=True, help="Add the 68 landmarks.")
 @click.option("--report", is_flag=True, help="Also write a page for each input.")
 @click.option("--overlay", is_flag=True, help="Also write a video with boxes, ids and bars.")
@@ -240,7 +234,7 @@ def predict(**arguments: Any) -> None:
 @main.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @click.option("--out", required=True, metavar="LABELS", help="The .csv file to fill in.")
-@click.option("--model", default="starter", metavar="RUN", show_default=True)
+@click.option("--model", metavar="RUN", help="[default: starter]")
 @click.option(
     "--budget", default=200, metavar="FRAMES", show_default=True, help="The most to code."
 )

@@ -10,7 +10,7 @@ import secrets
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import filelock
 import ftfy
@@ -108,7 +108,7 @@ def file_fingerprint(*files: Path | epath.Path) -> str:
     digests = []
     for file in files:
         with file.open("rb") as stream:
-            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+            digests.append(hashlib.file_digest(cast(Any, stream), "sha256").hexdigest())
     return fingerprint(digests)
 
 
@@ -159,8 +159,6 @@ def sole_writer(folder: epath.Path, marks: Sequence[str]) -> Iterator[None]:
                 held.enter_context(filelock.FileLock(folder / _LOCK, blocking=False))
             except filelock.Timeout:
                 raise BusyError(f"{folder} is being written by another process") from None
-            for leftover in folder.glob(f".*{_PARTIAL}"):
-                leftover.unlink()
         yield
 
 

@@ -25,7 +25,7 @@ HOMES = {
 def _own_kernels(
     _: click.Context, __: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, Kernel]:
-    named = dict(text.partition("=")[::2] for text in texts)
+    named = {name: function for name, _, function in (text.partition("=") for text in texts)}
     for name in named.keys() - CASES.keys():
         raise click.BadParameter(unknown("attention", name, CASES))
     return {name: pkgutil.resolve_name(function) for name, function in named.items()}

@@ -21,12 +21,13 @@ def table(results: Results) -> str:
     times = _milliseconds(results).add_suffix(" ms")
     times["speedup"] = np.array([one["speedup"] for one in results], float)
     lines = [times.to_string(float_format="{:.4g}".format, na_rep="")]
-    for label, mark in (("every size", "with backward"), ("paper's", "paper, with backward")):
+    for label, mark in (
+        ("with backward", "backward"),
+        ("and at the paper's size", "paper, with backward"),
+    ):
         if len(gains := times["speedup"][times.index.str.endswith(mark)].dropna()):
-            mean = np.exp(np.log(gains).mean())
-            lines.append(
-                f"With backward, float32, {label}: geometric mean {mean:.2f}, least {gains.min():.2f}"
-            )
+            mean, least = np.exp(np.log(gains).mean()), gains.min()
+            lines.append(f"float32 {label}: geometric mean {mean:.2f}, least {least:.2f}")
     return "\n".join(lines)
 
 

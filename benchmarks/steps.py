@@ -32,7 +32,7 @@ def our_step(
 def torch_forms(
     build: Callable[[str, bool], Work], device: str | None, quick: bool
 ) -> dict[str, Work]:
-    """``build(device, compiled)`` both ways. Compiling takes minutes, so ``quick`` leaves it out."""
+    """``build(device, compiled)`` both ways. Compiling takes minutes, so ``quick`` skips it."""
     forms = {"PyTorch eager": False} | ({} if quick else {"torch.compile": True})
     return {name: build(device, compiled) for name, compiled in forms.items()} if device else {}
 

@@ -39,3 +39,17 @@ def test_the_interval_resamples_people_and_not_frames():
     rows = [(name, "AU12", 0.0, error) for name, error in errors.items() for _ in range(500)]
     pairs = pd.DataFrame(rows, columns=["subject", "output", "value", "prediction"])
     assert scoring.bootstrap({"mae": metrics.mae}, pairs) == {"mae": [0.0, 1.0]}
+
+
+def test_the_scores_of_traces_by_hand():
+    labels, predictions = np.array([0, 1, 2, 5]), np.array([1, 1, 5, 5])
+    assert metrics.rmse(labels, predictions) == pytest.approx(2.5**0.5)
+    assert metrics.pearson(labels, predictions) == pytest.approx(3 / (3.5 * 4) ** 0.5)
+    assert metrics.ccc(labels, predictions) == pytest.approx(2 * 3 / (3.5 + 4 + 1))
+
+
+def test_the_scores_of_classes_by_hand():
+    labels, predictions = np.array(list("aaaab")), np.array(list("aaabb"))
+    assert metrics.accuracy(labels, predictions) == pytest.approx(4 / 5)
+    assert metrics.uar(labels, predictions) == pytest.approx((3 / 4 + 1) / 2)
+    assert metrics.uf1(labels, predictions) == pytest.approx((6 / 7 + 2 / 3) / 2)

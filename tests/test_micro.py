@@ -215,3 +215,12 @@ def test_a_bad_row_is_named(table, tmp_path, change, message):
 def test_the_paper_preset_takes_steps(data, tmp_path):
     run = affectjax.train("micro-paper", data, out=tmp_path, overrides={"steps": 2})
     assert np.isfinite(run.metrics()[-1]["loss"])
+
+
+def test_a_report_lists_the_events_and_streams_and_exports_are_refused(run, table, tmp_path):
+    affectjax.predict(table["video"][0], run, out=tmp_path, report=True, overlay=True)
+    assert "<th>p_smile</th>" in next(tmp_path.glob("*.html")).read_text()
+    with pytest.raises(InputError, match="whole clips"):
+        affectjax.stream(run)
+    with pytest.raises(InputError, match="no fixed shape"):
+        affectjax.export(run, out=tmp_path / "model.jax")

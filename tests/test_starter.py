@@ -47,6 +47,23 @@ def test_predict_needs_no_model_and_says_which_it_used(clip, tmp_path):
     assert sum(file.stat().st_size for file in STARTER_FOLDER.rglob("*")) < 5e6
 
 
+def test_a_run_called_starter_is_never_taken_for_the_starter(au_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(au_run.folder, tmp_path / "starter").parent)
+    with pytest.raises(InputError, match=r"\./starter"):
+        affectjax.load("starter")
+    assert affectjax.load("./starter").task.outputs != affectjax.load().task.outputs
+
+
+def test_suggest_copes_with_a_lost_face_and_a_single_image(clip, portrait, tmp_path):
+    cv2.imwrite(str(tmp_path / "one.png"), portrait.picture[..., ::-1])
+    table = affectjax.suggest([clip, tmp_path / "one.png"], out=tmp_path / "l.csv", aus=["12"])
+    assert "".join(table["AU12"]) == "??x???"
+    table.replace("?", "1").to_csv(tmp_path / "l.csv", index=False)
+    assert (
+        len(affectjax.prepare("au", tmp_path / "l.csv", out=tmp_path / "d").table("segments")) == 3
+    )
+
+
 def test_each_au_of_the_starter_passes_its_check_on_people_it_never_saw(starter, shared):
     found = checks.check(starter, shared)
     assert {au: one["passes"] for au, one in found.items()} == dict.fromkeys(
@@ -73,9 +90,10 @@ ONLY_JAX = """
 import sys
 sys.modules.update(dict.fromkeys(["affectjax", "flax", "cv2", "pandas"]))
 import jax, numpy as np
-model, faces = jax.export.deserialize(bytearray(open("model.jax", "rb").read())), np.load("faces.npz")
+model = jax.export.deserialize(bytearray(open("model.jax", "rb").read()))
+crops, landmarks = np.load("faces.npz").values()
 assert model.platforms == ("cpu", "cuda", "tpu")
-parts = [model.call(faces["crops"][rows], faces["landmarks"][rows]) for rows in (slice(1), slice(1, None))]
+parts = [model.call(crops[rows], landmarks[rows]) for rows in (slice(1), slice(1, None))]
 np.savez("columns.npz", **jax.tree.map(lambda *both: np.concatenate(both), *parts))
 """
 

@@ -10,6 +10,7 @@ from typing import Any
 import jax
 
 from affectjax import config, storage, tasks
+from affectjax.errors import InputError
 from affectjax.losses.objective import Variables
 from affectjax.records import Dataset
 from affectjax.runs import Description, Run
@@ -46,19 +47,24 @@ class Model:
         }
 
 
-def load(run: "storage.Location | Model" = STARTER) -> Model:
-    """Open a finished run, or the starter model. For a run in a folder called so, give ./starter.
+def load(run: storage.Location | Model | None = None) -> Model:
+    """Open a finished run; or the starter model, by default and by the name ``"starter"``.
 
     This executes nothing from the folder, and imports no custom loss.
     """
     if isinstance(run, Model):
         return run
-    opened = Run.open(STARTER_FOLDER if run == STARTER else run)
+    if run == STARTER and Path(STARTER, storage.MANIFEST).exists():
+        raise InputError(
+            f"{STARTER} names the starter model and a folder here; for that, ./{STARTER}"
+        )
+    starter = run is None or run == STARTER
+    opened = Run.open(STARTER_FOLDER if run is None or starter else run)
     description, where = opened.description, opened.folder
     settings = tasks.check_config(description.config, where)
     task = tasks.make_task(settings, description.outputs)
     return Model(
-        name="the starter model" if run == STARTER else str(where),
+        name="the starter model" if starter else str(where),
         task=task,
         preprocessing=config.validate(type(task.preprocessing), description.preprocessing, where),
         description=description,
@@ -69,13 +75,13 @@ def load(run: "storage.Location | Model" = STARTER) -> Model:
     )
 
 
-Models = storage.Location | Model | Sequence[storage.Location | Model]
+Models = storage.Location | Model | Sequence[storage.Location | Model] | None
 
 
 def load_all(runs: Models) -> list[Model]:
     """Models that can fill one table together."""
     several = [runs] if isinstance(runs, str | os.PathLike | Model) else runs
-    models = [load(run) for run in several]
+    models = [load(run) for run in several or [None]]
     columns = collections.Counter(column for model in models for column in model.task.columns)
     if twice := [column for column, count in columns.items() if count > 1]:
         raise InputError(f"two of the models both give {twice[0]}; run them separately")

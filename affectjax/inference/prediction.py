@@ -12,7 +12,7 @@ from affectjax.inference import summary
 from affectjax.inference.inputs import OVERLAY, SUMMARY, find_inputs
 from affectjax.inference.jobs import REPORT, Job
 from affectjax.inference.ledger import Ledger
-from affectjax.inference.model import STARTER, Models, load_all
+from affectjax.inference.model import Models, load_all
 from affectjax.inference.neutral import resting_values
 from affectjax.labels.clips import Intervals, read_events
 from affectjax.progress import log, progress_bar
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 def predict(
     inputs: storage.Location | Sequence[storage.Location],
-    model: Models = STARTER,
+    model: Models = None,
     *,
     out: storage.Location | None = None,
     landmarks: bool = False,

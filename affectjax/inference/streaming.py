@@ -7,7 +7,7 @@ import pandas as pd
 
 from affectjax.errors import InputError
 from affectjax.inference.measure import Measurer
-from affectjax.inference.model import STARTER, Model, Models, load_all
+from affectjax.inference.model import Model, Models, load_all
 from affectjax.tasks.base import EVENTS
 from affectjax.vision.footage import Frame, Picture, check_size
 
@@ -41,6 +41,6 @@ class Stream:
         return self._measurer.take()
 
 
-def stream(model: Models = STARTER, *, landmarks: bool = False) -> Stream:
+def stream(model: Models = None, *, landmarks: bool = False) -> Stream:
     """Begin measuring one video, with the ``model`` and ``landmarks`` of ``predict``."""
     return Stream(load_all(model), landmarks)

@@ -59,7 +59,7 @@ def face_curves(
         alone = curve.shift(1).isna() & curve.shift(-1).isna()  # A line would not show these.
         panel.plot(curve, color=PREDICTED)
         panel.plot(curve[alone], ".", color=PREDICTED)
-        panel.plot(curve.idxmax(), curve.max(), "o", color=ACCENT)
+        panel.plot(curve.nlargest(1), "o", color=ACCENT)
         limits = min(low, curve.min()) - margin, max(high, curve.max()) + margin
         panel.fill_between(curve.index, *limits, where=curve.isna().tolist(), color="0.9", lw=1)
         panel.update_datalim([(curve.index[0], low), (curve.index[-1], low)])

@@ -40,10 +40,10 @@ def report(
     shown = table[table["face_id"].isin(counts.index[:_MOST_FACES])]
     peaks = shown.groupby("face_id")[list(scales)].idxmax()
     thumbnails = stills.faces_in(footage, table.loc[np.unique(peaks)], size=128)
-    for face_id, rows in peaks.iterrows() if scales else ():
+    for face_id in peaks.index.tolist() if scales else ():
         # A frame without this face becomes NaN, which breaks the line.
         values = table[table["face_id"] == face_id].set_index("frame").reindex(clock.index)
-        pictures = {str(name): thumbnails[row] for name, row in rows.items()}
+        pictures = {name: thumbnails[peaks[name][face_id]] for name in scales}
         figure = figures.face_curves(values.set_index(clock), scales, pictures)
         text = f"In view in {counts[face_id]:,} of {len(clock):,} frames. Grey is out of view."
         sections.append(page.Section(f"Face {face_id}", text, figure))

@@ -183,7 +183,7 @@ def compare(
         for (budget, label), done in found.items()
     )
     plot = page.as_png(figures.comparison(table, metric=table.columns[3]))
-    ledger = Ledger(folder, overwrite=True)  # They only summarise runs, and those are all kept.
+    ledger = Ledger(folder, overwrite)  # They only summarise runs, so they need no recipe.
     for name, content in ((_TABLE, tables.to_csv(table.round(4))), (_PLOT, plot)):
         ledger.finished(name, {})
         ledger.write(name, content, {})

@@ -19,7 +19,7 @@ from affectjax.workflows.demos import Demo, Results
 from affectjax.workflows.preparation import prepare
 from data_prep.synthetic.portrait import Portrait
 
-_SPLITS = ["train"] * 9 + ["val"] + ["test"] * 2
+_SPLITS = ["train"] * 8 + ["val"] * 2 + ["test"] * 2
 _PRODUCTS = ("report.html", "predictions", "run", "data", "clips")
 _NOTICE = (
     'The data here is synthetic. Its "subjects" are variations of one face, a public-domain '
@@ -37,7 +37,7 @@ def _make_clips(script: Demo, folder: Path) -> pd.DataFrame:
             f"variation{number + 1:02d}",
             _SPLITS[number],
         )
-        rows = script.film_subject(folder / name, portrait.variation(rng), split == "test", rng)
+        rows = script.film_subject(folder / name, portrait.variation(rng), split != "train", rng)
         rows = rows.assign(subject=name, split=split)
         return rows[
             ["video", "subject", "split", *rows.columns.drop(["video", "subject", "split"])]

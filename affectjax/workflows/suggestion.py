@@ -11,7 +11,7 @@ from affectjax import devices, storage, tables
 from affectjax.errors import InputError
 from affectjax.inference.inputs import find_inputs
 from affectjax.inference.jobs import Job
-from affectjax.inference.model import STARTER, Model, load
+from affectjax.inference.model import Model, load
 from affectjax.inference.prediction import for_each
 from affectjax.labels import cells, proposals
 from affectjax.progress import log, progress_bar
@@ -57,7 +57,7 @@ def _contact_sheet(
 
 def suggest(
     inputs: storage.Location | Sequence[storage.Location],
-    model: storage.Location | Model = STARTER,
+    model: storage.Location | Model | None = None,
     *,
     out: storage.Location,
     budget: int = 200,

@@ -29,11 +29,9 @@ def _dim(picture: Picture) -> Picture:
 def _turn(picture: Picture) -> Picture:
     """The flat picture, seen from about 30 degrees to one side. A real head would hide more."""
     size = picture.shape[1::-1]
-    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-    turned = np.array([[0.07, 0], [0.93, 0.1], [0.93, 0.9], [0.07, 1]])
-    matrix = cv2.getPerspectiveTransform(
-        *((x * size).astype(np.float32) for x in (corners, turned))
-    )
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * size
+    turned = np.array([[0.07, 0], [0.93, 0.1], [0.93, 0.9], [0.07, 1]]) * size
+    matrix = cv2.getPerspectiveTransform(corners.astype(np.float32), turned.astype(np.float32))
     return cv2.warpPerspective(picture, matrix, size)
 
 

@@ -75,11 +75,11 @@ def _performance(data: Path, folder: Path, people: tuple[str, ...], smile: float
         part: ((curves.random_curve(rng, _FRAMES, (4, 12)).values - rest) / (1 - rest)).clip(0)
         for part, rest in (("mouth", 0), ("jaw", 0.45), ("lids", 0.4))
     }
-    looks = (
+    neutral, smiling = (
         functools.reduce(faces.halfway, [london.portrait(data, one, look) for one in people])
         for look in ("neutral", "smiling")
     )
-    frames = list(faces.perform(*looks, levels, not smile, rng))
+    frames = list(faces.perform(neutral, smiling, levels, not smile, rng))
     write_video(folder / video, filming.film((one.picture for one in frames), rng, FPS), FPS)
     gap = _lip_gap(np.stack([one.landmarks for one in frames])) + levels["jaw"] * faces.LONGEST_DROP
     moves = {"AU12": smile * levels["mouth"], "AU26": levels["jaw"], "AU45": levels["lids"]}

@@ -63,7 +63,10 @@ def _animate(
     depths = np.stack([levels[au] ** 2 for au in _CREASES] + [_drift(rng), _drift(rng)], axis=-1)
     for frame, picture in enumerate(london.morph(neutral, smiling, levels["AU12"])):
         light = 1 + np.tensordot(shades, depths[frame].astype(np.float32), 1)
-        lit = Portrait(cv2.convertScaleAbs(picture * light[..., None]), neutral.landmarks)
+        lit = Portrait(
+            cv2.convertScaleAbs(np.asarray(picture * light[..., None], np.float32)),
+            neutral.landmarks,
+        )
         yield lit.moved(np.tensordot(fields, amounts[frame].astype(np.float32), 1))
 
 
@@ -76,8 +79,8 @@ def prepare(data: Path, out: Path, ramps: str = "skewed") -> Dataset:
         # A rare AU comes once, to every third person.
         events = dict.fromkeys(COMMON, 2) | {au: int(turn % 3 == n) for n, au in enumerate(RARE)}
         made = {au: curves.slow_events(rng, FRAMES, n, RAMPS[ramps]) for au, n in events.items()}
-        looks = (london.portrait(data, person, look) for look in ("neutral", "smiling"))
-        pictures = _animate(*looks, {au: curve.values for au, curve in made.items()}, rng)
+        neutral, smiling = (london.portrait(data, person, look) for look in ("neutral", "smiling"))
+        pictures = _animate(neutral, smiling, {au: curve.values for au, curve in made.items()}, rng)
         filmed = filming.film(pictures, rng, FPS, sway=0.03, flicker=0.15, noise=3)
         write_video(folder / f"{person}.mp4", filmed, FPS)
         made["AU12"] = made["AU12"]._replace(values=made["AU12"].values * sizes[person])

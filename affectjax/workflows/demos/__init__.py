@@ -31,5 +31,5 @@ class Demo:
     title: str
     overrides: Mapping[str, Any]
     film_subject: Callable[[Path, Portrait, bool, np.random.Generator], pd.DataFrame]
-    """Write footage near a path, for a test subject or not; return its rows of the label table."""
+    """Write footage near a path, for a held-out subject or not; return its rows of labels."""
     sections: Callable[[Results], list[Section]]

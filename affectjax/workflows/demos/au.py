@@ -24,11 +24,11 @@ _AUS = ("AU02", "AU12", "AU17")
 _FRAMES = 250
 
 
-def _film(stem: Path, portrait: Portrait, test: bool, rng: np.random.Generator) -> pd.DataFrame:
+def _film(stem: Path, portrait: Portrait, held_out: bool, rng: np.random.Generator) -> pd.DataFrame:
     moves = {au: curves.random_curve(rng, _FRAMES, pace=(12, 40)) for au in _AUS}
     video = stem.with_suffix(".mp4")
     expressions.write_clip(video, portrait, {au: one.values for au, one in moves.items()}, rng)
-    return expressions.intensity_table(moves, dense=test).assign(video=video.name)
+    return expressions.intensity_table(moves, dense=held_out).assign(video=video.name)
 
 
 def _curves(results: Results) -> Section:
@@ -84,12 +84,11 @@ def _label_attention(results: Results) -> Section:
 
 
 def _sections(results: Results) -> list[Section]:
-    training = Section(
-        "Training",
-        "The entropy of the label attention is 1 when it is even, and 0 when it is on one frame.",
-        figures.history(results.log, ["loss", "attention_entropy", "attention_on_ends"]),
-    )
-    return [_curves(results), _patch_attention(results), _label_attention(results), training]
+    terms = [name for name in results.log[-1] if name.startswith("loss/")]
+    training = Section("Training", "The terms of the loss.", figures.history(results.log, terms))
+    trains_it = results.model.task.config.loss.name == "cflf"
+    label_attention = [_label_attention(results)] if trains_it else []
+    return [_curves(results), _patch_attention(results), *label_attention, training]
 
 
 DEMO = Demo("Action units from keyframes", {"steps": 600}, _film, _sections)

@@ -18,7 +18,7 @@ from data_prep.synthetic.portrait import Portrait
 _FPS = 60
 
 
-def _film(stem: Path, portrait: Portrait, test: bool, rng: np.random.Generator) -> pd.DataFrame:
+def _film(stem: Path, portrait: Portrait, held_out: bool, rng: np.random.Generator) -> pd.DataFrame:
     # Twice as many smiles, so that the other classes get magnified copies.
     return pd.DataFrame(
         write_micro_clip(Path(f"{stem}-{n}.avi"), portrait, label, rng.uniform(0.8, 2), _FPS, rng)

@@ -17,7 +17,7 @@ _FRAMES = 250
 _RATED_EVERY = 5
 
 
-def _film(stem: Path, portrait: Portrait, test: bool, rng: np.random.Generator) -> pd.DataFrame:
+def _film(stem: Path, portrait: Portrait, held_out: bool, rng: np.random.Generator) -> pd.DataFrame:
     up, down, brows = (curves.random_curve(rng, _FRAMES, pace=(15, 45)).values for _ in range(3))
     valence, video = up - down, stem.with_suffix(".mp4")
     strengths = {"AU12": valence.clip(0), "AU15": (-valence).clip(0), "AU02": brows}
@@ -25,7 +25,7 @@ def _film(stem: Path, portrait: Portrait, test: bool, rng: np.random.Generator) 
     trace = pd.DataFrame(
         {"time": np.arange(_FRAMES) / expressions.FPS, "valence": valence.round(3)}
     )
-    return trace[:: 1 if test else _RATED_EVERY].assign(video=video.name)
+    return trace[:: 1 if held_out else _RATED_EVERY].assign(video=video.name)
 
 
 def _sections(results: Results) -> list[Section]:
