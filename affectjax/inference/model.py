@@ -55,9 +55,7 @@ def load(run: storage.Location | Model | None = None) -> Model:
     if isinstance(run, Model):
         return run
     if run == STARTER and Path(STARTER, storage.MANIFEST).exists():
-        raise InputError(
-            f"{STARTER} names the starter model and a folder here; for that, ./{STARTER}"
-        )
+        raise InputError(f"{STARTER} is also a run in this folder; for that, give ./{STARTER}")
     starter = run is None or run == STARTER
     opened = Run.open(STARTER_FOLDER if run is None or starter else run)
     description, where = opened.description, opened.folder
