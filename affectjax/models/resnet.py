@@ -3,10 +3,13 @@
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.ad_checkpoint import checkpoint_name
 from jaxtyping import Array, Float
 
 from affectjax import kernels
 from affectjax.kernels.platform import on_cpu, unfused
+
+_KEPT = "block convolution"
 
 
 class _ConvNorm(nn.Module):
@@ -23,6 +26,7 @@ class _ConvNorm(nn.Module):
         shape = taps, taps, self.features, maps.shape[2]
         kernel = self.param("kernel", nn.initializers.normal(scale), shape)
         maps = kernels.convolve(maps, kernel.astype(maps.dtype), self.size, self.stride)
+        maps = checkpoint_name(maps, _KEPT) if self.size < 7 else maps
         return nn.BatchNorm(not train, axis=2, momentum=0.9, dtype=maps.dtype, name="norm")(maps)
 
 
@@ -75,8 +79,9 @@ class Towers(nn.Module):
         def encode(tower: ResNet18, _: None, patch: Array) -> tuple[None, Array]:
             return None, tower(patch, train)
 
-        # A CPU computes a tower's maps again in less time than it takes to page in all nine's.
-        body = nn.remat(encode, prevent_cse=False) if on_cpu() else encode
+        # A CPU computes the other maps again in less time than it takes to page in nine towers'.
+        kept = jax.checkpoint_policies.save_only_these_names(_KEPT)
+        body = nn.remat(encode, prevent_cse=False, policy=kept) if on_cpu() else encode
         each = nn.scan(body, {"params": 0, "batch_stats": 0}, split_rngs={"params": True})
         patches = unfused(jnp.transpose, jax.lax.collapse(images, 1)).reshape(*images.shape[1:], -1)
         _, features = each(ResNet18(self.width, name="resnet"), None, patches)

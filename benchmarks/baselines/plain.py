@@ -14,7 +14,7 @@ def context(weights: Any, patches: Array, context: Array) -> tuple[Array]:
     return (jnp.sum(jax.nn.softmax(hidden @ weights.score)[:, None] * patches, axis=0),)
 
 
-def label(weights: Any, features: Array, context: Array) -> Array:
+def label(weights: Any, features: Array, context: Array) -> tuple[Array, ...]:
     matrix = jnp.concatenate(weights[:3])
 
     def step(state: tuple[Array, Array], frame: Array) -> tuple[tuple[Array, Array], Array]:
@@ -25,7 +25,7 @@ def label(weights: Any, features: Array, context: Array) -> Array:
         return (cell, hidden), hidden @ weights.readout
 
     rest = jnp.zeros(len(weights.recurrent), features.dtype)
-    return jax.nn.softmax(jax.lax.scan(step, (rest, rest), features)[1], axis=0).T
+    return tuple(jax.nn.softmax(jax.lax.scan(step, (rest, rest), features)[1], axis=0).T)
 
 
 def spatial(weights: Any, features: Array) -> tuple[Array]:
