@@ -9,6 +9,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from numpy.linalg import norm
 
 from affectjax import devices
 
@@ -28,7 +29,7 @@ class Comparison:
     others: Mapping[str, Work] = dataclasses.field(default_factory=dict)
     """Timed and checked too, but never the baseline."""
     tolerance: float = 1e-3
-    """Of the largest value."""
+    """For the norm of a difference, relative to that of the result."""
     dtype: str = "float32"
     rounds: int = 7
 
@@ -58,7 +59,8 @@ def _require_agreement(ours: Any, theirs: Any, tolerance: float, what: str) -> N
     for pair in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True):
         tensors = (x.detach().float().cpu() if hasattr(x, "detach") else x for x in pair)
         one, other = (np.asarray(tensor).astype(float) for tensor in tensors)
-        np.testing.assert_allclose(one, other, 0, tolerance * np.abs(other).max(), err_msg=what)
+        if one.shape != other.shape or not norm(one - other) <= tolerance * norm(other):
+            raise AssertionError(f"{what} gives another result: {other}, against our {one}")
 
 
 def run(comparison: Comparison, rounds: int) -> dict[str, Any]:

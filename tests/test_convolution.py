@@ -67,7 +67,7 @@ def test_max_pool_matches_pytorch_even_at_ties():
 @pytest.mark.parametrize("side", [6, 8, 88])
 def test_the_tiled_convolution_equals_lax_conv_in_values_and_gradients(side):
     rng = np.random.default_rng(0)
-    shapes = (2, side, side, 64), (3, 3, 64, 5), (2, side, side, 5)
+    shapes = (2, side, side, 5), (3, 3, 5, 64), (2, side, side, 64)
     maps, kernel, cotangent = (rng.standard_normal(shape, np.float32) for shape in shapes)
 
     def results():

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import jraph
 from jaxtyping import Array, Float, Int
 
@@ -30,8 +31,12 @@ def graph_attention(
     The edges must be sorted by receiver, and include any self-loops. Unlike ``jraph.GAT``, this
     scores each node once, rather than both ends of every edge.
     """
-    projected, count = nodes @ weights.projection, len(nodes)
+    wide = jnp.promote_types(nodes.dtype, jnp.float32)  # For the softmax and the sums.
+    projected, count = (
+        jnp.matmul(nodes, weights.projection, preferred_element_type=wide),
+        len(nodes),
+    )
     scores = (projected @ weights.sender)[senders] + (projected @ weights.receiver)[receivers]
     logits = jax.nn.leaky_relu(scores, negative_slope=0.2)
     attention: Any = jraph.segment_softmax(logits, receivers, count, indices_are_sorted=True)
-    return weighted_sum(projected, attention, senders, receivers), attention
+    return weighted_sum(projected, attention, senders, receivers).astype(nodes.dtype), attention

@@ -15,8 +15,8 @@ from affectjax.kernels.products import mix
 
 _TILE, _CELLS = bilinear.WINOGRAD_4.outputs.shape
 _INPUTS, _TAPS, _OUTPUTS = bilinear.WINOGRAD_4.squared()
-# With fewer channels, rearranging the maps costs more than the fewer products save.
-_MANY_CHANNELS = 64
+# With fewer features, rearranging the maps costs more than the fewer products save.
+_MANY_FEATURES = 64
 _TILES_AT_ONCE = 400
 
 
@@ -24,7 +24,7 @@ def convolve_3x3(
     maps: Float[Array, "batch side side channels"], kernel: Float[Array, "3 3 channels features"]
 ) -> Float[Array, "batch side side features"]:
     """Convolve with one zero around the maps."""
-    if on_cpu() and maps.shape[-1] >= _MANY_CHANNELS and maps.dtype != jnp.bfloat16:
+    if on_cpu() and kernel.shape[-1] >= _MANY_FEATURES and maps.dtype != jnp.bfloat16:
         return _winograd(maps, kernel)
     layouts = "NHWC", "HWIO", "NHWC"
     return jax.lax.conv_general_dilated(maps, kernel, (1, 1), "SAME", dimension_numbers=layouts)

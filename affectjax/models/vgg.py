@@ -1,6 +1,7 @@
 """VGG-16 (Simonyan and Zisserman, 2015) up to FC7, with STAN's spatial attention."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -9,8 +10,10 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from affectjax import kernels
+from affectjax.kernels.platform import on_cpu
 
 _BLOCKS = ((1, 2), (2, 2), (4, 3), (8, 3), (8, 3))  # (times the width, convolutions)
+_LARGE_SIDE = 112
 _he = nn.initializers.variance_scaling(2.0, "fan_in", "normal")
 
 
@@ -49,6 +52,32 @@ def _halve(maps: Array) -> Array:
     return maps.reshape(batch, side // 2, 2, side // 2, 2, channels).max(axis=(2, 4))
 
 
+def _block(vgg: Any, maps: Array, block: int, train: bool) -> Array:
+    factor, depth = _BLOCKS[block - 1]
+    for layer in range(1, depth + 1):
+        name = f"conv{block}_{layer}"
+        maps = _Conv(factor * vgg.width, name=name)(maps)
+        if vgg.batch_norm:
+            maps = nn.BatchNorm(not train, momentum=0.9, dtype=maps.dtype, name=f"{name}_norm")(
+                maps
+            )
+        maps = nn.relu(_halve(maps) if layer == depth else maps)  # They commute.
+    return maps
+
+
+def _face_by_face(vgg: Any, maps: Array, block: int) -> Array:
+    """:func:`_block`, keeping nothing for the backward pass.
+
+    A CPU computes large maps again in less time than it takes to page in a batch of them.
+    """
+
+    def one(vgg: Any, _: None, face: Array) -> tuple[None, Array]:
+        return None, _block(vgg, face[None], block, train=False)[0]
+
+    shared = {"variable_broadcast": "params", "split_rngs": {"params": False}}
+    return nn.scan(nn.remat(one, prevent_cse=False), **shared)(vgg, None, maps)[1]
+
+
 class VGG16(nn.Module):
     """The defaults are the paper's. ``attention_after`` counts pools from 1; 0 is no attention.
 
@@ -72,14 +101,11 @@ class VGG16(nn.Module):
         """FC7, and the spatial attention; without attention, a single cell that holds 1."""
         dtype = jnp.bfloat16 if self.mixed_precision else images.dtype
         maps, attention = images.astype(dtype), jnp.ones((images.shape[0], 1, 1))
-        for block, (factor, depth) in enumerate(_BLOCKS, start=1):
-            for layer in range(1, depth + 1):
-                name = f"conv{block}_{layer}"
-                maps = _Conv(factor * self.width, name=name)(maps)
-                if self.batch_norm:
-                    norm = nn.BatchNorm(not train, momentum=0.9, dtype=dtype, name=f"{name}_norm")
-                    maps = norm(maps)
-                maps = nn.relu(_halve(maps) if layer == depth else maps)  # They commute.
+        for block in range(1, len(_BLOCKS) + 1):
+            if on_cpu() and maps.shape[1] >= _LARGE_SIDE and not self.batch_norm:
+                maps = _face_by_face(self, maps, block)
+            else:
+                maps = _block(self, maps, block, train)
             if block == self.attention_after:
                 attend = SpatialAttention(self.attention_width, name="attention")
                 maps, attention = attend(maps.astype(images.dtype))

@@ -25,11 +25,13 @@ class Stream(nn.Module):
         )
         self.dense = nn.Linear(*params["dense"]["kernel"].shape)
 
-    def forward(self, x: Tensor, identity: Tensor, edges: Tensor, owner: Tensor) -> Tensor:
+    def forward(
+        self, x: Tensor, identity: Tensor, edges: Tensor, owner: Tensor, counts: Tensor
+    ) -> Tensor:
         x = self.layers[0](x, edges)
         x = x if self.gains is None else x * self.gains(identity)
         x = self.layers[2](self.layers[1](x.relu(), edges).relu(), edges)
-        return self.dense(global_mean_pool(x, owner)).relu()
+        return self.dense(global_mean_pool(x, owner, size=len(counts))).relu()
 
 
 class GACNN(nn.Module):
@@ -41,7 +43,7 @@ class GACNN(nn.Module):
         self.classifier = nn.Linear(*params["classifier"]["kernel"].shape)
 
     def forward(self, graph: Mapping[str, Tensor]) -> Tensor:
-        shared = graph["identity"], graph["edges"], graph["owner"]
+        shared = graph["identity"], graph["edges"], graph["owner"], graph["counts"]
         return self.classifier(torch.cat([self.streams[s](graph[s], *shared) for s in _STREAMS], 1))
 
 
@@ -49,6 +51,7 @@ def as_tensors(graph: Any, device: str = "cpu") -> dict[str, Tensor]:
     """An unpadded ``jraph.GraphsTuple`` as :class:`GACNN`'s input."""
     arrays = graph.nodes | {
         "edges": np.array([graph.senders, graph.receivers], np.int64),
+        "counts": graph.n_node,
         "owner": np.repeat(np.arange(len(graph.n_node)), graph.n_node),
     }
     return {name: torch.tensor(array, device=device) for name, array in arrays.items()}
