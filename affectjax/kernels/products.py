@@ -1,12 +1,16 @@
-"""Matrix products whose gradients transpose only the small operand.
+"""Matrix products with gradients that suit a CPU.
 
-Autodiff's own rule transposes the large one, which on a CPU costs more than the product.
+Autodiff's own rule transposes the large operand, which there costs more than the product.
 """
+
+import functools
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
+
+from affectjax.kernels.platform import on_cpu
 
 
 def mix(matrix: Float[np.ndarray, "new old"], rows: Float[Array, "old ..."]) -> Array:
@@ -39,3 +43,32 @@ def _pull_back(operands: tuple[Array, Array], gradient: Array) -> tuple[Array, A
 
 
 weigh.defvjp(lambda *operands: (weigh(*operands), operands), _pull_back)
+
+
+_FEW_ROWS, _MANY_WEIGHTS = 8, 2**22
+
+
+def dense(
+    rows: Float[Array, "batch inputs"], weights: Float[Array, "inputs features"]
+) -> Float[Array, "batch features"]:
+    """``rows @ weights``. For a few rows and a huge layer, a CPU never stores its gradient."""
+    few = isinstance(count := rows.shape[0], int) and count <= _FEW_ROWS
+    lean = on_cpu() and few and weights.size >= _MANY_WEIGHTS
+    return _lean_product(rows, weights) if lean else rows @ weights
+
+
+@jax.custom_vjp
+def _lean_product(rows: Array, weights: Array) -> Array:
+    return rows @ weights
+
+
+def _outer_products(operands: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    """Unlike a matrix product, their sum fuses into the optimiser's update."""
+    rows, weights = operands
+    for_rows = gradient @ weights.T
+    # Waiting for the last read of the weights lets XLA update them in place, with no copy.
+    gradient += 0 * for_rows[0, 0]
+    return for_rows, functools.reduce(jnp.add, map(jnp.outer, rows, gradient))
+
+
+_lean_product.defvjp(lambda *operands: (_lean_product(*operands), operands), _outer_products)

@@ -1,5 +1,6 @@
 """VGG-16 (Simonyan and Zisserman, 2015) up to FC7, with STAN's spatial attention."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from jaxtyping import Array, Float
 
 from affectjax import kernels
 from affectjax.kernels.platform import on_cpu
+from affectjax.kernels.products import dense
 
 _BLOCKS = ((1, 2), (2, 2), (4, 3), (8, 3), (8, 3))  # (times the width, convolutions)
 _LARGE_SIDE = 112
@@ -110,9 +112,12 @@ class VGG16(nn.Module):
                 attend = SpatialAttention(self.attention_width, name="attention")
                 maps, attention = attend(maps.astype(images.dtype))
                 maps = maps.astype(dtype)
-        features = nn.Dense(self.fc_width, kernel_init=_he, name="fc6")(jax.lax.collapse(maps, 1))
+        connected = functools.partial(
+            nn.Dense, self.fc_width, kernel_init=_he, dot_general=lambda x, w, *_, **__: dense(x, w)
+        )
+        features = connected(name="fc6")(jax.lax.collapse(maps, 1))
         features = nn.Dropout(self.dropout, deterministic=not train)(nn.relu(features))
-        return nn.relu(nn.Dense(self.fc_width, kernel_init=_he, name="fc7")(features)), attention
+        return nn.relu(connected(name="fc7")(features)), attention
 
 
 def _timm_names() -> dict[str, str]:
