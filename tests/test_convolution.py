@@ -73,7 +73,7 @@ def test_the_tiled_convolution_equals_lax_conv_in_values_and_gradients(side):
 
     def results():
         result, pull_back = jax.vjp(kernels.convolve_3x3, jnp.asarray(maps), jnp.asarray(kernel))
-        return result, *pull_back(cotangent)
+        return result, *pull_back(jnp.asarray(cotangent))
 
     with tracing_for("gpu"):
         standard = jax.jit(lambda: results())()
@@ -105,6 +105,6 @@ def test_the_lean_dense_layer_has_the_gradients_of_a_product():
     rows, weights, slope = (
         rng.standard_normal(shape, np.float32) for shape in [(3, 4096), (4096, 1024), (3, 1024)]
     )
-    found = jax.vjp(dense, jnp.asarray(rows), jnp.asarray(weights))[1](slope)
+    found = jax.vjp(dense, jnp.asarray(rows), jnp.asarray(weights))[1](jnp.asarray(slope))
     for gradient, expected in zip(found, (slope @ weights.T, rows.T @ slope), strict=True):
         np.testing.assert_allclose(gradient, expected, atol=1e-3)

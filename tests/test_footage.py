@@ -142,5 +142,5 @@ def test_no_frame_is_lost_in_a_long_video(tmp_path):
 
 
 def test_an_array_is_refused_since_its_channel_order_is_unknown(au_model, portrait):
-    with pytest.raises(TypeError, match="RGB or BGR"):
+    with pytest.raises(TypeError, match="stream, which takes RGB"):
         affectjax.predict(portrait.picture, au_model)

@@ -46,7 +46,7 @@ def test_the_kernel_matches_jraphs_gat(frames):
 def test_the_padded_network_and_its_gradients_match_pytorch_geometric(variant):
     model, variables = small(**variant)
     clips, labels = random_clips([2, 5, 3, 1]), np.array([0, 2, 1, 2], np.int32)
-    batch = jax.device_put(graph_batch(clips, labels, devices=2))
+    batch = jax.device_put(graph_batch(clips, labels, parts=2))
 
     def total(params):
         outcome = graph_objective(model, losses.cross_entropy, {"params": params}, batch, KEY)
