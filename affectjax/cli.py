@@ -36,6 +36,8 @@ def main() -> None:
     log = logging.getLogger("affectjax")
     log.handlers, log.propagate = [_AboveProgressBars()], False
     log.setLevel(logging.INFO)
+    for noisy in ("absl", "asyncio"):  # Orbax logs a traceback from each thread, and then raises.
+        logging.getLogger(noisy).setLevel(logging.CRITICAL)
     # Only as a program do we choose JAX's settings; as a library we leave them to the caller.
     compiled = platformdirs.user_cache_path("affectjax") / "compiled"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(compiled))

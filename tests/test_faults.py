@@ -13,12 +13,13 @@ from helpers import TINY_AU, command, settings
 
 import affectjax
 from affectjax import InputError, storage
+from affectjax.records import Dataset
 from affectjax.runs import Run
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 LONGER = settings(TINY_AU | {"steps": 60, "checkpoint_every": 20})
-WHOLE = ("*.csv", "*.safetensors", "*.tfrecord-*", "scores.json", "*.mp4")
+WHOLE = ("*.csv", "*.safetensors", "scores.json", "*.mp4")
 
 
 @pytest.fixture(scope="module", params=["prepare", "train", "crossval", "predict"])
@@ -48,6 +49,14 @@ def wait_for(path, process):
 
 
 def products(out):
+    if (out / "index").exists() and (out / storage.MANIFEST).exists():
+        # Protobuf orders a record's fields anew in each process, so the shards' bytes differ.
+        data = Dataset(out)
+        records = [
+            [np.asarray(v).tobytes() for v in one.values()]
+            for one in data.read(np.arange(len(data)))
+        ]
+        return {"records": records, "index": data.manifest["index"]}
     files = (file for pattern in WHOLE for file in out.rglob(pattern) if "/." not in str(file))
     return {file.relative_to(out): storage.file_fingerprint(file) for file in files}
 

@@ -98,11 +98,11 @@ def batch():
 
 
 def test_losses_give_hand_worked_values(batch):
-    forward = fixed_forward([1.0, 2.0, 4.0], [0.25, 0.5, 0.25], [0.5, 0.0, 0.5])
+    forward = fixed_forward([1.0, 2.0, 4.0], [0.25, 0.5, 0.25], [0.625, 0.0, 0.375])
     assert losses.cflf(forward, batch, KEY) == pytest.approx({
-        "labels": (2.25 - 5) ** 2 + 2.5**2,
-        "order": 0.1 * (0.25 + 0.5),
-        "smoothness": 0.01 * (2 * 0.25**2 + 2 * 0.5**2) / 2,
+        "labels": (2.25 - 5) ** 2 + 2.125**2,
+        "order": 0.1 * (0.25 + 0.375),
+        "smoothness": 0.01 * (2 * 0.25**2 + 0.625**2 + 0.375**2) / 2,
     })  # fmt: skip
     assert losses.cflf(forward, batch, KEY, ends=0.5)["ends"] == 1.0
     assert losses.keyframes(forward, batch, KEY) == {"labels": 2.0}
@@ -114,19 +114,19 @@ def test_losses_give_hand_worked_values(batch):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("order", 3),
+        ("order", 4),
         ("bounds", 4),
-        ("smoothness", (36 + 9) / 2),
-        ("interpolation", 1 + 4.5**2 + 1),
+        ("smoothness", (36 + 16) / 2),
+        ("interpolation", 1 + 4.5**2 + 4),
         ("all_bounds", (4 + 1) / 2),
-        ("all_interpolation", (1 + 4.5**2 + 1 + 1) / 2),
-        ("feature_smoothness", (36 + 9) / 2),
-        ("ranking", 36 - 9),
+        ("all_interpolation", (1 + 4.5**2 + 4 + 1) / 2),
+        ("feature_smoothness", (36 + 16) / 2),
+        ("ranking", 36 - 4),
     ],
 )
 def test_combined_adds_each_weighted_term_to_the_keyframes(batch, name, expected):
-    found = losses.combined(fixed_forward([1.0, 7.0, 4.0]), batch, KEY, **{name: 2.0})
-    assert found == pytest.approx({"labels": 2.0, name: 2 * expected})
+    found = losses.combined(fixed_forward([1.0, 7.0, 3.0]), batch, KEY, **{name: 2.0})
+    assert found == pytest.approx({"labels": 5.0, name: 2 * expected})
 
 
 @pytest.mark.parametrize(
