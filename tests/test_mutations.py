@@ -57,7 +57,7 @@ MUTATIONS = [
         "yield Frame(count - 1,",
         "tests/test_prepare.py -k lands",
     ),
-    ("vision/footage.py", "Frame(index + 1,", "Frame(index,", "tests/test_prepare.py -k numbered"),
+    ("vision/footage.py", "Frame(index + 1,", "Frame(index,", "tests/test_vision.py -k numbered"),
     (METRICS, "(len(ratings) - 1) * variance", "len(ratings) * variance", "tests/test_metrics.py"),
     (METRICS, "np.abs(labels - predictions)", "(labels - predictions)", "tests/test_metrics.py"),
     (METRICS, "np.sqrt(np.mean(np.square", "np.abs(np.mean(np.square", "tests/test_metrics.py"),

@@ -9,6 +9,7 @@ import pytest
 from affectjax import InputError
 from affectjax.vision import assets, footage
 from affectjax.vision.align import aligned_square
+from affectjax.vision.footage import Footage
 from affectjax.vision.geometry import Square
 from affectjax.vision.tracker import Tracker, track
 
@@ -96,3 +97,11 @@ def test_a_failed_download_says_what_to_do(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"no network.*affectjax fetch"):
         assets.download_face_models(tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_numbered_images_count_from_one_whatever_their_names(tmp_path):
+    for shade in (7, 9, 10):
+        cv2.imwrite(str(tmp_path / f"img{shade}.png"), np.full((4, 4, 3), shade, np.uint8))
+    frames = Footage.at(tmp_path, fps=10).frames()
+    found = [(number, timestamp, picture.max()) for number, timestamp, picture in frames]
+    assert found == [(1, 0.0, 7), (2, 0.1, 9), (3, 0.2, 10)]
