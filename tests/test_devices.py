@@ -21,7 +21,8 @@ from affectjax.tasks.valence.examples import Windows
 from affectjax.training import step as stepping
 from benchmarks.cflf import random_segments
 
-EIGHT = TINY_AU | {"batch": 8, "steps": 4}
+# Adam would turn the rounding in the smallest gradients into whole steps.
+EIGHT = TINY_AU | {"batch": 8, "steps": 4, "optimizer.name": "sgd", "optimizer.learning_rate": 1e-4}
 
 
 def start_training(data, out, *options, **environment):
@@ -38,10 +39,9 @@ def on_one_device(au_data, tmp_path_factory):
 
 
 def assert_same_run(folder, expected):
-    """Adam magnifies rounding in the smallest gradients, so this compares what the weights do."""
     for found, line in zip(Run.open(folder).metrics(), expected.metrics(), strict=True):
         for name in ("loss", "attention_entropy", "validation/mae"):
-            assert found[name] == pytest.approx(line[name], rel=2e-3)
+            assert found[name] == pytest.approx(line[name], rel=1e-3)
     found, wanted = (run.variables()["batch_stats"] for run in (Run.open(folder), expected))
     stems = (stats["towers"]["resnet"]["stem"]["norm"]["var"] for stats in (found, wanted))
     np.testing.assert_allclose(*stems, rtol=2e-3)
