@@ -97,7 +97,7 @@ def main(frames: int) -> None:
             for command in _COMMANDS:
                 rows[command, size] = _measure(folder, command.format(steps=steps))
         rate = _records_a_second(Dataset(Path(scratch, "10x", "data")))
-    table = pd.DataFrame(rows).T.drop("warm", level=1).unstack(sort=False)
+    table = pd.DataFrame(rows).T.drop("warm", level=1).sort_index(level=0, sort_remaining=False)
     click.echo(
         f"{table.round(1).to_string()}\nThe loader: {rate:,.0f} records a second on one core"
     )
