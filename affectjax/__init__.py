@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from affectjax.errors import InputError
 
 if TYPE_CHECKING:
+    from affectjax.evaluation.comparison import compare
+    from affectjax.evaluation.crossvalidation import crossval
+    from affectjax.evaluation.evaluating import evaluate
     from affectjax.inference.exporting import export
     from affectjax.inference.model import load
     from affectjax.inference.prediction import predict
     from affectjax.inference.streaming import stream
-    from affectjax.training.crossvalidation import crossval
-    from affectjax.training.evaluation import evaluate
     from affectjax.training.trainer import train
-    from affectjax.workflows.comparison import compare
     from affectjax.workflows.demonstration import demo
     from affectjax.workflows.fetching import fetch
     from affectjax.workflows.preparation import prepare
@@ -38,10 +38,10 @@ __all__ = [
 
 # Names load on first use, so that `--help` does not wait for JAX, nor a kernel for OpenCV.
 _HOMES = {
-    "compare": "workflows.comparison",
-    "crossval": "training.crossvalidation",
+    "compare": "evaluation.comparison",
+    "crossval": "evaluation.crossvalidation",
     "demo": "workflows.demonstration",
-    "evaluate": "training.evaluation",
+    "evaluate": "evaluation.evaluating",
     "export": "inference.exporting",
     "fetch": "workflows.fetching",
     "load": "inference.model",
@@ -51,7 +51,7 @@ _HOMES = {
     "suggest": "workflows.suggestion",
     "train": "training.trainer",
 }
-_MODULES = ("kernels", "losses", "metrics", "models", "records", "vision")
+_MODULES = ("kernels", "losses", "metrics", "models", "records", "training", "vision")
 
 
 def __getattr__(name: str) -> Any:

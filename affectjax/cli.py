@@ -10,8 +10,6 @@ import platformdirs
 
 import affectjax
 
-_TASKS = click.Choice(["au", "valence", "micro"])
-
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -99,18 +97,21 @@ _set = click.option(
 
 
 @main.command()
-@click.argument("task", type=_TASKS, default="au")
+@click.argument("task", default="au")
 @click.option("--out", default="demo", metavar="DIR", show_default=True, help="The folder to fill.")
 @_set
 @_device
 @_overwrite
 def demo(**arguments: Any) -> None:
-    """Make synthetic clips, run every step on them, and write a report."""
+    """Make synthetic clips, run every step on them, and write a report.
+
+    TASK is au (the default), valence or micro.
+    """
     click.echo(affectjax.demo(**arguments))
 
 
 @main.command()
-@click.argument("task", type=_TASKS)
+@click.argument("task")
 @click.argument("labels")
 @_out("DATA", "the prepared data")
 @_fps
@@ -127,7 +128,8 @@ def demo(**arguments: Any) -> None:
 def prepare(**arguments: Any) -> None:
     """Turn LABELS, and their videos, into training data.
 
-    LABELS is a table, an ELAN file or a folder of them; with --dataset, the data set's folder.
+    TASK is au, valence or micro. LABELS is a table, an ELAN file or a folder of them; with
+    --dataset, the data set's folder.
     """
     click.echo(affectjax.prepare(**arguments).summary)
 
@@ -263,7 +265,7 @@ def export(**arguments: Any) -> None:
 
 @main.command()
 @click.option("--to", required=True, metavar="DIR", help="The folder to fill.")
-@click.option("--faces-only", is_flag=True, help="Leave out valence-paper's VGG weights (553 MB).")
+@click.option("--faces-only", is_flag=True, help="Leave out the ImageNet weights (600 MB).")
 def fetch(**arguments: Any) -> None:
     """Download the models, for a machine with no network."""
     affectjax.fetch(**arguments)

@@ -5,38 +5,20 @@ import tomllib
 import typing
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import pydantic
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveInt
 
-from affectjax import storage
+from affectjax import presets, storage
 from affectjax.errors import InputError, list_problems, unknown
+from affectjax.optimizers import OptimizerConfig
 
 Share = Annotated[float, Field(ge=0, lt=1)]
-
-# A wheel holds the presets inside the package; a checkout holds them beside it.
-_PACKAGED = Path(__file__).parent / "configs"
-PRESETS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[1] / "configs"
 
 
 class Section(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class OptimizerConfig(Section):
-    """Times are shares of ``steps``, so that a schedule keeps its shape in a shorter run."""
-
-    name: Literal["adamw", "sgd"]
-    learning_rate: PositiveFloat
-    momentum: Share = 0.9
-    weight_decay: NonNegativeFloat = 0.0
-    clip_norm: NonNegativeFloat = 0.0
-    schedule: Literal["cosine", "staircase"] = "cosine"
-    warmup: Share = 0.0
-    decay: Annotated[float, Field(gt=0, le=1)] = 1.0
-    decay_from: Share = 0.0
-    decay_every: Annotated[float, Field(gt=0, le=1)] = 1.0
 
 
 class LossConfig(Section):
@@ -75,42 +57,16 @@ def parse_override(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
-def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Lay ``changes`` over ``values``. Either may be nested, or have dotted keys."""
-    base, changed = dict(_flatten(values)), dict(_flatten(changes))
-    if "loss.name" in changed:
-        # A loss that is named starts from its own defaults, whatever the preset gave its loss.
-        base = {key: value for key, value in base.items() if not key.startswith("loss.")}
-    tree: dict[str, Any] = {}
-    for key, value in (base | changed).items():
-        *sections, leaf = key.split(".")
-        branch = tree
-        for section in sections:
-            branch = branch.setdefault(section, {})
-            if not isinstance(branch, dict):
-                raise InputError(f"{key} is not a key: {section} is a value, not a section")
-        if isinstance(branch.get(leaf), dict):
-            raise InputError(f"{key} is a section; set one of its keys: {', '.join(branch[leaf])}")
-        branch[leaf] = value
-    return tree
-
-
 def read_preset(preset: storage.Location, _within: tuple[Path, ...] = ()) -> dict[str, Any]:
     """The values of a named preset or a TOML file, laid over those of the one it ``extends``."""
-    named = {file.stem: file for file in PRESETS.glob("*.toml")}
+    if str(preset) in presets.names():
+        return presets.read(str(preset))
     beside = _within[-1].parent if _within else Path()
-    path = named.get(str(preset), beside / storage.local_path(preset))
+    path = beside / storage.local_path(preset)
     if not path.is_file():
-        missing = f"{path} does not exist"
-        raise InputError(missing if path.suffix else unknown("preset", str(preset), named))
+        if path.suffix:
+            raise InputError(f"{path} does not exist")
+        raise InputError(unknown("preset", str(preset), presets.names()))
     if path.resolve() in _within:
         raise InputError(f"{path} extends itself")
     try:
@@ -118,7 +74,8 @@ def read_preset(preset: storage.Location, _within: tuple[Path, ...] = ()) -> dic
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error
     parent = values.pop("extends", None)
-    return override(read_preset(str(parent), (*_within, path.resolve())) if parent else {}, values)
+    inherited = read_preset(str(parent), (*_within, path.resolve())) if parent else {}
+    return presets.override(inherited, values)
 
 
 def keys(section: type, prefix: str = "") -> Iterator[str]:
@@ -140,7 +97,7 @@ def validate(section: type[SectionT], values: Mapping[str, Any], where: object) 
         for detail in error.errors():
             key = ".".join(map(str, detail["loc"]))
             if detail["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-                stray = dict(_flatten({key: detail["input"]})) or [key]
+                stray = dict(presets.flatten({key: detail["input"]})) or [key]
                 problems += [unknown("key", name, keys(section)) for name in stray]
             elif detail["type"] == "missing":
                 problems.append(f"{key} is not set; set it, or start the file with extends = NAME")

@@ -1,14 +1,58 @@
 """What the work runs on: this process's devices, and the other processes of a cluster."""
 
-from typing import TypeVar
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from affectjax.errors import InputError
 
 T = TypeVar("T")
+
+
+class Shardings(NamedTuple):
+    """Data parallelism: each device holds the whole model, and its share of every batch."""
+
+    replicated: NamedSharding
+    batch: NamedSharding
+
+    @classmethod
+    def over(cls, devices: Sequence[Any]) -> "Shardings":
+        mesh = Mesh(np.array(devices), ("batch",))
+        return cls(
+            NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, PartitionSpec("batch"))
+        )
+
+    def replicate(self, tree: T) -> T:
+        """Copy to all the devices what every process holds alike."""
+        return jax.jit(_unchanged, out_shardings=self.replicated)(tree)
+
+
+def _unchanged(tree: T) -> T:
+    return tree
+
+
+def on_local_devices(tree: T) -> T:
+    """Replicated arrays, as this process alone sees them: for work that others take no part in."""
+    local = Shardings.over(jax.local_devices()).replicated
+
+    def view(array: jax.Array) -> jax.Array:
+        copies = [shard.data for shard in array.addressable_shards]
+        return jax.make_array_from_single_device_arrays(array.shape, local, copies)
+
+    return jax.tree.map(view, tree)
+
+
+def share_gpu_memory() -> None:
+    """Take a GPU's memory as it is needed, where JAX would take 75% of it at once.
+
+    This changes nothing once JAX has started, or where the user has chosen.
+    """
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def describe() -> str:
@@ -19,6 +63,7 @@ def describe() -> str:
 
 def require(platform: str) -> None:
     """Work on ``"cpu"``, ``"gpu"`` or ``"tpu"``, or not at all. Call it before any other JAX."""
+    share_gpu_memory()
     if platform == "cpu":
         jax.config.update("jax_platforms", "cpu")
     if jax.default_backend() != platform:
@@ -51,3 +96,19 @@ def own_share(batch: T) -> T:
     """This process's rows of a batch that every process drew alike."""
     index, count = jax.process_index(), jax.process_count()
     return jax.tree.map(lambda array: np.split(array, count)[index], batch)
+
+
+def own_slice(count: int) -> slice:
+    """This process's stretch of ``count`` items. The stretches are in the processes' order."""
+    index, processes = jax.process_index(), jax.process_count()
+    return slice(count * index // processes, count * (index + 1) // processes)
+
+
+def gather_bytes(content: bytes) -> list[bytes]:
+    """Every process's ``content``, in their order."""
+    if jax.process_count() == 1:
+        return [content]
+    sizes = multihost_utils.process_allgather(np.int32(len(content)))
+    padded = np.frombuffer(content.ljust(sizes.max(), b"\0"), np.uint8)
+    rows = multihost_utils.process_allgather(padded)
+    return [row[:size].tobytes() for row, size in zip(rows, sizes, strict=True)]

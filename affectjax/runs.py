@@ -19,10 +19,10 @@ import safetensors.numpy
 from etils import epath
 from flax import traverse_util
 
-from affectjax import devices, storage
+from affectjax import devices, migrations, storage
 from affectjax.errors import InputError
 
-STAMP = storage.stamp("run", 1)
+STAMP = storage.stamp("run", 2)
 
 REPORT = "report.html"
 _DESCRIPTION = "run.json"
@@ -66,6 +66,8 @@ class Description:
 class Run:
     folder: epath.Path
     description: Description
+    version: int
+    """Of its format. A run that an older release began is finished in that format."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -83,7 +85,7 @@ class Run:
                 held.enter_context(storage.sole_writer(folder, marks=[_DESCRIPTION]))
                 storage.claim(folder / _DESCRIPTION, recipe, products, overwrite)
             devices.wait_for_all("claimed")
-            yield cls(folder, description)
+            yield cls(folder, description, storage.read_json(folder / _DESCRIPTION)["version"])
             devices.wait_for_all("finished")
 
     @classmethod
@@ -96,7 +98,8 @@ class Run:
             raise InputError(f"{location} {state}")
         stored = storage.read_stamped(folder / _DESCRIPTION, STAMP)
         names = (field.name for field in dataclasses.fields(Description))
-        return cls(folder, Description(**{name: stored[name] for name in names if name in stored}))
+        description = Description(**{name: stored[name] for name in names if name in stored})
+        return cls(folder, description, stored["version"])
 
     @property
     def finished(self) -> bool:
@@ -120,10 +123,10 @@ class Run:
     def finish(self, variables: Mapping[str, Any]) -> None:
         if not devices.leads():
             return
-        flat = traverse_util.flatten_dict(variables, sep="/")
+        flat = traverse_util.flatten_dict(migrations.downgrade(variables, self.version), sep="/")
         weights = safetensors.numpy.save({str(k): np.array(v, order="C") for k, v in flat.items()})
         storage.write_bytes(self.folder / _WEIGHTS, weights)
-        manifest = STAMP | {"weights": storage.fingerprint(weights)}
+        manifest = STAMP | {"version": self.version, "weights": storage.fingerprint(weights)}
         storage.write_json(self.folder / storage.MANIFEST, manifest)
 
     def weights_fingerprint(self) -> str:
@@ -138,4 +141,5 @@ class Run:
         weights = file.read_bytes()
         if storage.fingerprint(weights) != expected:
             raise InputError(f"{file} is damaged: it is not the file that training wrote")
-        return traverse_util.unflatten_dict(safetensors.numpy.load(weights), sep="/")
+        stored = traverse_util.unflatten_dict(safetensors.numpy.load(weights), sep="/")
+        return migrations.upgrade(stored, self.version)

@@ -31,6 +31,10 @@ def _scheme(location: Location) -> str | None:
     return url[1] if url else None
 
 
+def in_bucket(location: Location) -> bool:
+    return _scheme(str(location)) in _BUCKET_SCHEMES
+
+
 def local_path(location: Location) -> Path:
     """A path on this machine. A URL is refused, never taken for a relative path."""
     if _scheme(location):
@@ -154,7 +158,7 @@ def sole_writer(folder: epath.Path, marks: Sequence[str]) -> Iterator[None]:
     _require_ours(folder, marks)
     folder.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as held:
-        if not _scheme(str(folder)):
+        if not in_bucket(folder):
             try:
                 held.enter_context(filelock.FileLock(folder / _LOCK, blocking=False))
             except filelock.Timeout:
@@ -188,7 +192,9 @@ def claim(
     folder = marker.parent
     _require_ours(folder, [marker.name])
     if marker.exists():
-        changed = differences(read_stamped(marker, recipe), json.loads(to_json(recipe)))
+        # Work that an older release began is still the same work.
+        stored = read_stamped(marker, recipe) | {"version": recipe["version"]}
+        changed = differences(stored, json.loads(to_json(recipe)))
         if not overwrite:
             if not changed:
                 return

@@ -1,14 +1,16 @@
-"""``python -m benchmarks NAME...``"""
+"""Time affectjax beside PyTorch, on the same device, with results checked to agree."""
 
+import argparse
 import importlib
+import json
 import pkgutil
+import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import click
-
-from affectjax import storage
 from affectjax.errors import unknown
-from benchmarks import presenting, timing
+from benchmarks import compiling, presenting, timing
 from benchmarks.attention import CASES, Kernel
 
 # The kernels' benchmarks must not wait for, or need, what the commands' ones import.
@@ -22,46 +24,58 @@ HOMES = {
 }
 
 
-def _own_kernels(
-    _: click.Context, __: click.Parameter, texts: tuple[str, ...]
-) -> dict[str, Kernel]:
-    named = {name: function for name, _, function in (text.partition("=") for text in texts)}
-    for name in named.keys() - CASES.keys():
-        raise click.BadParameter(unknown("attention", name, CASES))
-    return {name: pkgutil.resolve_name(function) for name, function in named.items()}
+def _own_kernel(text: str) -> tuple[str, Kernel]:
+    name, _, function = text.partition("=")
+    if name not in CASES:
+        raise argparse.ArgumentTypeError(unknown("attention", name, CASES))
+    return name, pkgutil.resolve_name(function)
 
 
-@click.command()
-@click.argument("names", nargs=-1, required=True, type=click.Choice(list(HOMES)))
-@click.option("--quick", is_flag=True, help="Small models and few rounds: only shows that it runs.")
-@click.option("--json", type=click.Path(path_type=Path), help="Also write the results here.")
-@click.option("--plot", type=click.Path(path_type=Path), help="Also draw them, in this image file.")
-@click.option(
-    "--kernel",
-    multiple=True,
-    metavar="NAME=MODULE:FUNCTION",
-    callback=_own_kernels,
-    help=f"Add your own form of an attention: {', '.join(CASES)}.",
-)
-def main(
-    names: tuple[str, ...],
-    quick: bool,
-    json: Path | None,
-    plot: Path | None,
-    kernel: dict[str, Kernel],
-) -> None:
-    """Time affectjax beside PyTorch, on the same device, with results checked to agree."""
-    results = []
-    for name in names:
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="+", choices=[*HOMES, "compile"])
+    add(
+        "--quick", action="store_true", help="Small models and few rounds: only shows that it runs."
+    )
+    add("--tf32", action="store_true", help="Let both sides take a GPU's default precision.")
+    add("--json", type=Path, help="Also write the results here.")
+    add("--plot", type=Path, help="Also draw them, in this image file.")
+    add(
+        "--kernel",
+        action="append",
+        default=[],
+        type=_own_kernel,
+        metavar="NAME=MODULE:FUNCTION",
+        help=f"Add your own form of an attention: {', '.join(CASES)}.",
+    )
+    arguments = parser.parse_args()
+    if "compile" in arguments.names and (len(arguments.names) > 1 or arguments.plot):
+        parser.error("compile gives counts, not times; run it alone, and without --plot")
+    return arguments
+
+
+def _timings(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    timing.set_precision(arguments.tf32)
+    for name in arguments.names:
         benchmark = getattr(importlib.import_module(f"benchmarks.{HOMES[name]}"), name)
-        for comparison in benchmark(quick, kernel) if name == "attention" else benchmark(quick):
-            click.echo(comparison.name, err=True)
-            results.append(timing.run(comparison, 2 if quick else comparison.rounds))
-            if json:
-                storage.write_json(json, results)
-    click.echo(presenting.table(results))
-    if plot:
-        presenting.plot(results).savefig(plot, dpi=110)
+        own = [dict(arguments.kernel)] if name == "attention" else []
+        for comparison in benchmark(arguments.quick, *own):
+            yield timing.run(comparison, 2 if arguments.quick else comparison.rounds)
+
+
+def main() -> None:
+    arguments, results = _arguments(), []
+    counting = arguments.names == ["compile"]
+    for result in compiling.compile_steps() if counting else _timings(arguments):
+        print(result["name"], file=sys.stderr)
+        results.append(result)
+        if arguments.json:
+            arguments.json.parent.mkdir(parents=True, exist_ok=True)
+            arguments.json.write_text(json.dumps(results, indent=2))
+    print(presenting.table(results) if counting else presenting.timings(results))
+    if arguments.plot:
+        presenting.plot(results).savefig(arguments.plot, dpi=110)
 
 
 main()

@@ -13,8 +13,8 @@ import numpy as np
 from affectjax import kernels
 from benchmarks import steps
 from benchmarks.baselines import plain
-from benchmarks.gacnn import random_clips
 from benchmarks.timing import Comparison, Work, torch_device
+from benchmarks.workloads import random_clips
 
 Kernel = Callable[..., Any]
 """Called as the one of its name in ``affectjax.kernels`` is. Its first result is compared."""

@@ -15,9 +15,8 @@ import click
 import numpy as np
 import pandas as pd
 
-import affectjax
 from affectjax.records import Dataset
-from affectjax.tasks.base import TrainingSet
+from affectjax.training import Kit
 from benchmarks.commands import write_clip
 
 _SPLITS = ["train", "train", "val", "val"]
@@ -74,8 +73,7 @@ def _write_inputs(folder: Path, frames: int) -> None:
 
 def _records_a_second(data: Dataset) -> float:
     """What one core of the loader reads, checks and decodes."""
-    task = affectjax.load(data.folder.parent / "run").task
-    batch_at = task.stages(dict)[0].sampler(TrainingSet(data, data.subjects(), {}), {})
+    batch_at = Kit("au", data).with_subjects(data.subjects()).batches({})
     batch_at(0)
     began = time.perf_counter()
     count = sum(batch_at(step).times.size for step in range(1, 31))

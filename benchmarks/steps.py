@@ -5,21 +5,18 @@ from typing import Any
 
 import jax
 
-from affectjax.config import OptimizerConfig
-from affectjax.losses.objective import Objective, Variables
-from affectjax.training import step as stepping
+from affectjax.devices import Shardings
+from affectjax.optimizers import OptimizerConfig
 from benchmarks.timing import Work
+from benchmarks.workloads import Workload
 
 
-def our_step(
-    objective: Objective, variables: Variables, batch: Any, config: OptimizerConfig
-) -> Work:
-    """The step that ``train`` runs, on a batch that is already on the device. Gives the loss."""
-    shardings = stepping.Shardings.over_all_devices()
-    optimizer = stepping.make_optimizer(config, steps=10_000)
-    step = stepping.make_step(objective, optimizer, shardings)
-    state = jax.device_put(stepping.start(variables, optimizer), shardings.replicated)
-    batch, key = jax.device_put(batch, shardings.batch), jax.random.key(0)
+def our_step(workload: Workload) -> Work:
+    """On a batch that is already on the device. Gives the loss."""
+    shardings = Shardings.over(jax.devices())
+    step = workload.step(shardings)
+    state = jax.device_put(workload.first_state(), shardings.replicated)
+    batch, key = jax.device_put(workload.batch, shardings.batch), jax.random.key(0)
 
     def work() -> float:
         nonlocal state

@@ -15,6 +15,7 @@ from affectjax import devices
 
 OURS = "affectjax"
 _SHORTEST_ROUND = 0.05
+_TF32_TOLERANCE = 0.02
 
 Work = Callable[[], Any]
 """Does the work once, waits for it, and returns arrays or numbers that all sides must agree on."""
@@ -34,14 +35,22 @@ class Comparison:
     rounds: int = 7
 
 
+def set_precision(tf32: bool) -> None:
+    jax.config.update("jax_default_matmul_precision", "default" if tf32 else "highest")
+
+
+def _rounds_products() -> bool:
+    return jax.config.values["jax_default_matmul_precision"] != "highest"
+
+
 def torch_device() -> str | None:
-    """PyTorch's name for the device that JAX uses, with both set to full float32 precision."""
-    jax.config.update("jax_default_matmul_precision", "highest")
+    """PyTorch's name for the device that JAX uses. It is set to the precision that JAX has."""
     try:
         import torch
     except ImportError:
         return None
-    torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark = False, True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = _rounds_products()
+    torch.backends.cudnn.benchmark = True
     if jax.default_backend() == "gpu":
         return "cuda" if torch.cuda.is_available() else None
     return "cpu" if jax.default_backend() == "cpu" else None
@@ -69,12 +78,12 @@ def run(comparison: Comparison, rounds: int) -> dict[str, Any]:
     For a training step, the second call shows that the first one's update agreed too.
     """
     sides = {OURS: comparison.ours, **comparison.baselines, **comparison.others}
-    warm_ups = []
+    tolerance, warm_ups = max(comparison.tolerance, _TF32_TOLERANCE * _rounds_products()), []
     for _ in range(2):
         results = {name: _timed(work) for name, work in sides.items()}
         for name, (_, result) in results.items():
             what = f"{comparison.name}: {name}"
-            _require_agreement(results[OURS][1], result, comparison.tolerance, what)
+            _require_agreement(results[OURS][1], result, tolerance, what)
         warm_ups.append({name: seconds for name, (seconds, _) in results.items()})
     calls = {name: math.ceil(_SHORTEST_ROUND / seconds) for name, seconds in warm_ups[1].items()}
     times = [{name: _timed(sides[name], calls[name])[0] for name in sides} for _ in range(rounds)]
@@ -88,6 +97,7 @@ def run(comparison: Comparison, rounds: int) -> dict[str, Any]:
         "speedup": best and medians[best] / medians[OURS],
         "compile_s": max(warm_ups[0][OURS] - medians[OURS], 0),
         "dtype": comparison.dtype,
+        "tf32": _rounds_products(),
         "device": devices.describe(),
         "rounds": rounds,
         "sides_s": medians,

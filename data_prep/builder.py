@@ -15,7 +15,8 @@ from affectjax.progress import log
 from affectjax.records import Dataset, dataset, writer
 from affectjax.records.schema import Schema
 from affectjax.report import stills
-from affectjax.tasks.base import PLACE, Coding, Preprocessing, Task
+from affectjax.tasks.parts import Coding, Labelling, Task
+from affectjax.tasks.streams import PLACE, Preprocessing
 from affectjax.vision.footage import Footage
 from data_prep import extraction
 
@@ -25,7 +26,7 @@ _WHO_IS_WHO = "who-is-who"
 
 
 def build(
-    task: type[Task[Any]],
+    task: Task,
     labels: Labels,
     folder: epath.Path,
     preprocessing: Preprocessing,
@@ -39,7 +40,7 @@ def build(
     labels = dataclasses.replace(labels, rows=rows)
     jobs = []
     for video, own in rows.groupby("video"):
-        footage, intervals = labels.footage[own["name"].iloc[0]], task.intervals(own)
+        footage, intervals = labels.footage[own["name"].iloc[0]], task.labelling.intervals(own)
         jobs.append(extraction.Job(footage, str(video), preprocessing, intervals, labels.one_face))
     recipe = {
         "task": task.name,
@@ -55,7 +56,7 @@ def build(
             work.mkdir(exist_ok=True)
             known = {} if data is None else extraction.already_in(data)
             extracted = extraction.extract_all(jobs, work, known)
-            tables, summary = _index(task, labels, extracted, coding, folder)
+            tables, summary = _index(task.labelling, labels, extracted, coding, folder)
             outputs = sorted(tables["labels"].query(USABLE)["output"].unique())
             about = {
                 "recipe": recipe,
@@ -70,7 +71,7 @@ def build(
         else:
             log.info(f"{folder} is already prepared from these labels")
         if work.exists():
-            sheet = stills.labelled_strips(task.examples_to_show(data))
+            sheet = stills.labelled_strips(task.labelling.examples_to_show(data))
             storage.write_bytes(folder / _CONTACT_SHEET, sheet)
             storage.remove(work)
             log.info(f"Check {folder / _CONTACT_SHEET}: it shows labels on their frames")
@@ -103,7 +104,7 @@ def _previous(folder: epath.Path, recipe: Mapping[str, Any], overwrite: bool) ->
 
 
 def _index(
-    task: type[Task[Any]],
+    labelling: Labelling,
     given: Labels,
     extracted: extraction.Extraction,
     coding: Coding,
@@ -118,12 +119,14 @@ def _index(
         problems.check(_draw_who_is_who(folder / _WHO_IS_WHO, given, faces))
 
     numbered = records[PLACE].assign(record=records.index).drop_duplicates(PLACE)
-    labels = task.derive_labels(located, faces, coding, problems.add).merge(numbered, "left", PLACE)
+    labels = labelling.derive_labels(located, faces, coding, problems.add).merge(
+        numbered, "left", PLACE
+    )
     labels = labels.fillna({"record": NO_RECORD}).astype({"record": int})
     if labels.query(USABLE).empty:
         raise InputError(f"{given.source}: there is no face in any coded frame")
     records = records.merge(labels[[*TRACK, "subject"]].drop_duplicates(), "left", TRACK)
-    own_tables, lines = task.index(labels, records, coding, problems.add)
+    own_tables, lines = labelling.index(labels, records, coding, problems.add)
     problems.check()
     if cut_off := len(given.rows) - len(located):
         lines.append(f"Labels cut off at the end of their video: {cut_off:,}")

@@ -16,7 +16,7 @@ from affectjax.records import Dataset, Record, framing
 from affectjax.records.schema import Schema
 from affectjax.records.writer import write_table
 from affectjax.tables import from_parquet
-from affectjax.tasks.base import Preprocessing
+from affectjax.tasks.streams import Preprocessing
 from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
 

@@ -1,4 +1,9 @@
+import contextlib
+import os
+import subprocess
+import sys
 from pathlib import Path
+from unittest import mock
 
 import jax
 import pandas as pd
@@ -15,14 +20,40 @@ SHARED = Path(__file__).parents[2] / "shared" / "data"
 def compile_once(tmp_path_factory):
     """Tests train many runs of the same few models, so they share their compilations."""
     base = tmp_path_factory.getbasetemp()
-    jax.config.update("jax_compilation_cache_dir", str(base / "compiled"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
+    folder = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled")
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = folder  # For the processes that tests start.
+    jax.config.update("jax_compilation_cache_dir", folder)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
 @pytest.fixture
 def strict_broadcasting():
     with jax.numpy_rank_promotion("raise"):
         yield
+
+
+@pytest.fixture(params=["plain", "cpu"])
+def each_form(request):
+    """What an accelerator would run, and then what a CPU runs."""
+    with affectjax.kernels.plain_forms() if request.param == "plain" else contextlib.nullcontext():
+        yield
+
+
+@pytest.fixture
+def timm(tmp_path, monkeypatch):
+    """Its VGG and ResNet have no use for torchvision, which would bring gigabytes of CUDA."""
+    import torch
+
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path]
+    subprocess.run([*install, "timm"], check=True)
+    monkeypatch.syspath_prepend(tmp_path)
+    for part in ("", ".ops", ".ops.misc", ".transforms", ".transforms.functional", ".datasets"):
+        monkeypatch.setitem(sys.modules, f"torchvision{part}", mock.MagicMock())
+    sys.modules["torchvision.ops.misc"].FrozenBatchNorm2d = torch.nn.BatchNorm2d
+    sys.modules["torchvision"].transforms.RandomCrop = object
+    import timm
+
+    return timm
 
 
 @pytest.fixture(scope="session")

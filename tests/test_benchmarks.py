@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import timing
+from benchmarks import compiling, timing
 
 
 def test_sides_that_disagree_are_not_timed():
@@ -43,3 +43,42 @@ def test_benchmarks_agree_with_their_baselines_and_write_their_files(tmp_path, n
     for result in results:
         assert result["speedup"] == result["baseline_s"] / result["ours_s"]
         assert {"baseline", "dtype", "device"} <= set(result)
+
+
+def test_the_models_benchmarks_import_no_data_library():
+    blocked = "ai_edge_litert click cv2 matplotlib pandas pydantic tensorflow_datasets torch"
+    script = (
+        f"import runpy, sys; sys.modules.update(dict.fromkeys({blocked.split()}));"
+        "import benchmarks.cflf, benchmarks.stan;"
+        "sys.argv[1:] = 'gat_step', '--quick'; runpy.run_module('benchmarks')"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[1])
+    assert b"gat_step (4 clips)" in said
+
+
+PROGRAM = """
+%fused (a: f32[2]) -> f32[2] {
+  ROOT %inner = f32[2]{0} copy(%a)
+}
+%body (state: (s32[], f32[2])) -> (s32[], f32[2]) {
+  %one = f32[2]{0} fusion(%x), kind=kLoop, calls=%fused
+  %start = f32[2]{0} all-reduce-start(%one), to_apply=%fused
+  %done = f32[2]{0} all-reduce-done(%start)
+}
+%test (state: (s32[], f32[2])) -> pred[] {
+  ROOT %less = pred[] fusion(%i), kind=kLoop, calls=%fused
+}
+%scatter (a: f32[2]) -> f32[1] {
+  ROOT %part = f32[1]{0} reduce-scatter(%a), to_apply=%fused
+}
+ENTRY %main (x: f32[2]) -> f32[2] {
+  %product = (f32[2]{0}, s8[4]{0}) custom-call(%x), custom_call_target="gemm"
+  %view = f32[2]{0} bitcast(%product)
+  %later = ((f32[2]{0}), f32[1]{0}) async-start(%view), calls=%scatter
+  %loop = (s32[], f32[2]{0}) while(%t), condition=%test, body=%body, {"known_trip_count":{"n":"5"}}
+}
+"""
+
+
+def test_launches_are_counted_for_each_pass_of_a_loop():
+    assert compiling.count(PROGRAM) == (1 + 5 * 2, 1 + 5)

@@ -4,14 +4,19 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from helpers import assert_gradients_match, random_like
 from scipy.special import expit, softmax
 
-from affectjax import kernels, losses, models
-from affectjax.tasks.au.task import segment_objective
+import affectjax
+from affectjax import kernels, losses, models, pretrained
+from affectjax.models.timm import load_towers
+from affectjax.models.towers import Towers
+from affectjax.objectives.segments import SegmentObjective
+from affectjax.training import Kit
 from benchmarks.baselines import cflf as reference
-from benchmarks.cflf import random_segments
+from benchmarks.workloads import random_segments
 
 KEY = jax.random.key(0)
 
@@ -57,6 +62,7 @@ def test_label_attention_follows_its_equation():
 
 
 @pytest.mark.parametrize("width", [4, pytest.param(64, marks=pytest.mark.slow)])
+@pytest.mark.usefixtures("each_form")
 def test_the_whole_loss_and_its_gradients_match_pytorch(width):
     """In float64, so that no ReLU lands on different sides of zero in the two versions."""
     model = small(width=width)
@@ -67,9 +73,8 @@ def test_the_whole_loss_and_its_gradients_match_pytorch(width):
         )
 
         def total(params):
-            outcome = segment_objective(
-                model, losses.cflf, variables | {"params": params}, batch, KEY
-            )
+            objective = SegmentObjective(model, losses.cflf, models.Augmentation())
+            outcome = objective.on_patches(variables | {"params": params}, batch, KEY)
             return sum(outcome.terms.values()), outcome.terms
 
         (loss, terms), gradients = jax.jit(jax.value_and_grad(total, has_aux=True))(
@@ -114,6 +119,41 @@ def test_the_paper_size_has_nine_separate_towers_without_dead_taps():
 )
 def test_ablations_drop_what_they_should(variant, towers, features, absent):
     params = shapes_of(small(**variant))["params"]
-    assert len(params["towers"]["resnet"]["stem"]["kernel"]) == towers
+    assert len(params["towers"]["backbone"]["stem"]["kernel"]) == towers
     assert params["output"].shape == (3, features)
     assert absent not in params
+
+
+def test_weights_of_another_network_are_refused(au_data, tmp_path):
+    safetensors.numpy.save_file(
+        {"features.0.bias": np.zeros(2)}, file := tmp_path / "w.safetensors"
+    )
+    kit = Kit("au", au_data, overrides={"model.weights": str(file), "model.fusion": "face"})
+    with pytest.raises(affectjax.InputError, match="not a ResNet-18"):
+        kit.first_weights()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("channels", [3, 1])
+def test_imagenet_towers_match_timm(timm, channels):
+    images = normal(4, 9, 32, 32, channels)
+    theirs = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
+    patches = torch.tensor(np.array(images)).flatten(0, 1).permute(0, 3, 1, 2)
+    expected = theirs(patches.expand(-1, 3, -1, -1)).detach().reshape(4, 9, 512)
+    weights = safetensors.numpy.load_file(pretrained.weights_file(pretrained.RESNET18))
+    variables = load_towers(jax.eval_shape(models.CFLF(1).init, KEY, images), weights)
+    towers = {name: collection["towers"] for name, collection in variables.items()}
+    features = jax.jit(Towers(models.ResNet18()).apply, static_argnums=2)(towers, images, False)
+    assert expected.max() > 1
+    np.testing.assert_allclose(features, expected, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_only_the_papers_width_trains_from_imagenet(au_data, tmp_path):
+    changes = {"model.weights": pretrained.RESNET18, "steps": 2, "batch": 2}
+    with pytest.raises(affectjax.InputError, match=r"model\.width must match"):
+        affectjax.train("au", au_data, out=tmp_path / "narrow", overrides=changes)
+    run = affectjax.train("au-paper", au_data, out=tmp_path / "wide", overrides=changes)
+    first = safetensors.numpy.load_file(pretrained.weights_file(pretrained.RESNET18))
+    stems = run.variables()["params"]["towers"]["backbone"]["stem"]["kernel"]
+    np.testing.assert_allclose(stems[8], first["conv1.weight"].transpose(2, 3, 1, 0), atol=0.05)

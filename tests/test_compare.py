@@ -5,9 +5,9 @@ from helpers import TINY_AU, command, settings
 
 import affectjax
 from affectjax import InputError, metrics, storage
+from affectjax.evaluation import contrasts
 from affectjax.labels.thinning import Coder, miscode
-from affectjax.tasks import ActionUnits
-from affectjax.training import contrasts
+from affectjax.tasks import au
 from affectjax.training.loop import StageRunner
 
 PLACES = np.array([0, 10, 20, 24, 40, 41, 60, 70])
@@ -38,7 +38,7 @@ def test_slips_keep_the_order_and_errors_are_by_one(seed):
 
 def test_thinning_hides_inner_labels_and_a_larger_budget_includes_a_smaller(au_data):
     def thinned(**coder):
-        return ActionUnits.recode(au_data, ["s4"], Coder(**coder))
+        return au.TASK.labelling.recode(au_data, ["s4"], Coder(**coder))
 
     def spans(data):
         return set(data.table("segments").query("subject == 's4'").itertuples(index=False))

@@ -1,3 +1,6 @@
+import contextlib
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,8 +8,7 @@ import pytest
 import torch
 
 from affectjax import kernels
-from affectjax.kernels.platform import tracing_for
-from affectjax.kernels.products import dense
+from affectjax.kernels import _backend
 
 pytestmark = pytest.mark.usefixtures("strict_broadcasting")
 
@@ -75,23 +77,24 @@ def test_the_tiled_convolution_equals_lax_conv_in_values_and_gradients(side):
         result, pull_back = jax.vjp(kernels.convolve_3x3, jnp.asarray(maps), jnp.asarray(kernel))
         return result, *pull_back(jnp.asarray(cotangent))
 
-    with tracing_for("gpu"):
+    with kernels.plain_forms():
         standard = jax.jit(lambda: results())()
     for found, expected in zip(jax.jit(results)(), standard, strict=True):
         np.testing.assert_allclose(found, expected, atol=5e-5 * np.abs(expected).max())
 
 
 @pytest.mark.parametrize(
-    ("platform", "dtype", "tolerance"), [("gpu", "float32", 1e-5), ("cpu", "bfloat16", 0.02)]
+    ("form", "dtype", "tolerance"),
+    [(kernels.plain_forms, "float32", 1e-5), (contextlib.nullcontext, "bfloat16", 0.02)],
 )
 @pytest.mark.parametrize(("side", "size", "stride"), LAYERS[:5])
-def test_the_other_forms_read_the_same_kernel(side, size, stride, platform, dtype, tolerance):
+def test_the_other_forms_read_the_same_kernel(side, size, stride, form, dtype, tolerance):
     rng = np.random.default_rng(0)
     maps, kernel = (
         jnp.asarray(rng.normal(size=shape)) for shape in [(side, side, 3, 2), (size, size, 5, 3)]
     )
     expected = jax.jit(lambda: kernels.convolve(maps, kernel, size, stride))()
-    with tracing_for(platform):
+    with form():
         found = jax.jit(
             lambda: kernels.convolve(maps.astype(dtype), kernel.astype(dtype), size, stride)
         )()
@@ -105,6 +108,7 @@ def test_the_lean_dense_layer_has_the_gradients_of_a_product():
     rows, weights, slope = (
         rng.standard_normal(shape, np.float32) for shape in [(3, 4096), (4096, 1024), (3, 1024)]
     )
+    dense = functools.partial(_backend.dot_general, dimensions=(((1,), (0,)), ((), ())))
     found = jax.vjp(dense, jnp.asarray(rows), jnp.asarray(weights))[1](jnp.asarray(slope))
     for gradient, expected in zip(found, (slope @ weights.T, rows.T @ slope), strict=True):
         np.testing.assert_allclose(gradient, expected, atol=1e-3)

@@ -1,7 +1,9 @@
+import functools
 import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -11,22 +13,19 @@ from fsspec.implementations.memory import MemoryFileSystem
 from helpers import TINY_AU, command, settings
 
 import affectjax
-from affectjax import losses, storage, tasks
-from affectjax.kernels.platform import tracing_for
-from affectjax.models import clip_graph
+from affectjax import storage
+from affectjax.devices import Shardings
+from affectjax.records import Dataset
 from affectjax.runs import Run
-from affectjax.tasks.au.sampling import Segments
-from affectjax.tasks.micro.task import graph_batch
-from affectjax.tasks.valence.examples import Windows
-from affectjax.training import step as stepping
-from benchmarks.cflf import random_segments
+from benchmarks import workloads
 
 # Adam would turn the rounding in the smallest gradients into whole steps.
-EIGHT = TINY_AU | {"batch": 8, "steps": 4, "optimizer.name": "sgd", "optimizer.learning_rate": 1e-4}
+SGD = {"optimizer.name": "sgd", "optimizer.learning_rate": 1e-4}
+EIGHT = TINY_AU | SGD | {"batch": 8, "steps": 4}
 
 
 def start_training(data, out, *options, **environment):
-    line = ["-m", "affectjax", "train", "au", data.folder, "--out", out, *settings(EIGHT), *options]
+    line = ["-m", "affectjax", "train", data.task, data.folder, "--out", out, *options]
     environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "0"} | environment
     return subprocess.Popen(
         [sys.executable, *line], env=environment, stderr=subprocess.PIPE, text=True
@@ -43,14 +42,14 @@ def assert_same_run(folder, expected):
         for name in ("loss", "attention_entropy", "validation/mae"):
             assert found[name] == pytest.approx(line[name], rel=1e-3)
     found, wanted = (run.variables()["batch_stats"] for run in (Run.open(folder), expected))
-    stems = (stats["towers"]["resnet"]["stem"]["norm"]["var"] for stats in (found, wanted))
+    stems = (stats["towers"]["backbone"]["stem"]["norm"]["var"] for stats in (found, wanted))
     np.testing.assert_allclose(*stems, rtol=2e-3)
 
 
 def test_eight_devices_give_the_result_of_one_which_can_restore_it(
     au_data, on_one_device, tmp_path
 ):
-    process = start_training(au_data, tmp_path, JAX_NUM_CPU_DEVICES="8")
+    process = start_training(au_data, tmp_path, *settings(EIGHT), JAX_NUM_CPU_DEVICES="8")
     assert "8 x cpu" in (said := process.communicate()[1])
     assert process.returncode == 0, said
     assert_same_run(tmp_path, on_one_device)
@@ -62,15 +61,14 @@ def test_eight_devices_give_the_result_of_one_which_can_restore_it(
     )
 
 
-def test_two_processes_on_loopback_give_the_result_of_one(au_data, on_one_device, tmp_path):
+def train_in_two_processes(data, out, overrides):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     job = {"SLURM_JOB_ID": "1", "SLURM_STEP_NODELIST": "localhost", "SLURM_NTASKS": "2"}
     job |= {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
-    options = "--distributed", "--device=cpu"
+    options = "--distributed", "--device=cpu", *settings(overrides)
     processes = [
-        start_training(au_data, tmp_path, *options, SLURM_PROCID=n, SLURM_LOCALID=n, **job)
-        for n in "01"
+        start_training(data, out, *options, SLURM_PROCID=n, SLURM_LOCALID=n, **job) for n in "01"
     ]
     try:
         for process in processes:
@@ -80,7 +78,33 @@ def test_two_processes_on_loopback_give_the_result_of_one(au_data, on_one_device
     finally:
         for process in processes:
             process.kill()
+
+
+def test_two_processes_on_loopback_give_the_result_of_one(au_data, on_one_device, tmp_path):
+    train_in_two_processes(au_data, tmp_path, EIGHT)
     assert_same_run(tmp_path, on_one_device)
+
+
+@pytest.mark.slow
+def test_two_processes_share_the_feature_cache_and_windows_that_span_both(au_table, tmp_path):
+    table = au_table.drop(columns="AU02").rename(columns={"AU12": "valence"})
+    table.to_csv(labels := tmp_path / "labels.csv", index=False)
+    data = affectjax.prepare("valence", labels, out=tmp_path / "data")
+    changes = {"steps": 2, "batch": 4, "window": 5, "input.size": 32, "model.width": 2, **SGD}
+    train_in_two_processes(data, tmp_path / "two", changes)
+    one = affectjax.train("valence", data, out=tmp_path / "one", overrides=changes)
+    for found, line in zip(Run.open(tmp_path / "two").metrics(), one.metrics(), strict=True):
+        for name in ("loss", "validation/error"):
+            assert found[name] == pytest.approx(line[name], rel=1e-4)
+
+
+def test_loading_a_model_leaves_a_gpus_memory_free_unless_the_user_has_chosen(monkeypatch):
+    monkeypatch.delenv(setting := "XLA_PYTHON_CLIENT_PREALLOCATE", raising=False)
+    affectjax.load()
+    assert os.environ[setting] == "false"
+    monkeypatch.setenv(setting, "true")
+    affectjax.load()
+    assert os.environ[setting] == "true"
 
 
 @pytest.mark.skipif(jax.default_backend() == "gpu", reason="needs a machine with no GPU")
@@ -90,42 +114,21 @@ def test_asking_for_an_absent_gpu_fails(au_data, tmp_path):
     assert "no GPU" in result.stderr
 
 
-def batch_for(task):
-    crops, landmarks = np.zeros((2, 3, 64, 64, 3), np.uint8), np.zeros((2, 3, 68, 2), np.float32)
-    if task.name == "au":
-        return Segments(crops, landmarks, *random_segments(2, 3, aus=2)[1:]), losses.cflf
-    if task.name == "valence":
-        labels = np.zeros((2, 2), np.float32)
-        batch = Windows(
-            inputs=(crops, landmarks),
-            present=np.ones((2, 3), bool),
-            labels=labels,
-            mask=labels == 0,
-        )
-        return batch, losses.mse
-    clip = clip_graph(np.zeros((9, 51, 2)), np.zeros((9, 51, 100)))
-    return graph_batch([clip, clip], np.zeros(2, np.int32), 1), losses.cross_entropy
-
-
 @pytest.mark.parametrize(
-    ("preset", "changes"),
+    ("workload", "changes"),
     [
-        ("au-paper", {}),
-        ("au-paper", {"model.mixed_precision": True}),
-        ("valence-paper", {"weights": ""}),
-        ("valence-paper", {"weights": "", "joint": True, "model.mixed_precision": True}),
-        ("micro-paper", {}),
+        (workloads.cflf, {}),
+        (workloads.cflf, {"model.mixed_precision": True}),
+        (workloads.stan, {}),
+        (workloads.stan, {"model.mixed_precision": True}),
+        (functools.partial(workloads.gacnn, devices=1), {}),
     ],
 )
-def test_each_training_step_lowers_for_cuda_and_tpu(preset, changes):
-    task = tasks.make_task(tasks.load_config(preset, changes), ["a", "b"])
-    (batch, loss), key = batch_for(task), jax.random.key(0)
-    stage = task.stages(loss)[-1 if changes.get("joint") else 0]
-    optimizer = stepping.make_optimizer(stage.optimizer, 10)
-    step = stepping.make_step(stage.objective, optimizer, stepping.Shardings.over_all_devices())
-    with tracing_for("gpu"):
-        state = jax.eval_shape(lambda: stepping.start(task.initialise(key), optimizer))
-        exported = jax.export.export(step, platforms=["cuda", "tpu"])(state, {}, batch, key)
+def test_each_training_step_lowers_for_cuda_and_tpu(workload, changes):
+    workload = workload(changes | {"batch": 2})
+    step, state = workload.step(Shardings.over(jax.devices())), jax.eval_shape(workload.first_state)
+    export = jax.export.export(step, platforms=["cuda", "tpu"])
+    exported = export(state, {}, workload.batch, jax.random.key(0))
     assert exported.platforms == ("cuda", "tpu")
     assert ("bf16" in exported.mlir_module()) == ("model.mixed_precision" in changes)
     assert jax.numpy.bfloat16 not in [array.dtype for array in exported.out_avals]
@@ -160,6 +163,22 @@ def test_data_runs_and_results_can_live_in_a_bucket(bucket, clips, au_run, tmp_p
     assert [path.name for path in tmp_path.iterdir()] == ["cflf"]
 
 
+def test_a_shard_in_a_bucket_is_fetched_once(bucket, au_data, monkeypatch):
+    for file in Path(au_data.folder).rglob("*.*"):
+        remote = storage.any_path(bucket) / file.relative_to(au_data.folder)
+        storage.write_bytes(remote, file.read_bytes())
+    data, opened, open_file = Dataset(bucket), [], backend.fsspec_backend.open
+
+    def counted(path, mode):
+        opened.append(path)
+        return open_file(path, mode)
+
+    monkeypatch.setattr(backend.fsspec_backend, "open", counted)
+    np.testing.assert_equal(list(data), list(au_data))
+    assert sorted(opened) == sorted(map(str, data.shards))
+
+
+@pytest.mark.slow
 def test_fold_jobs_that_start_together_share_a_folder(au_data, tmp_path):
     line = [sys.executable, "-m", "affectjax", "crossval", "au", au_data.folder, "--out", tmp_path]
     line += ["--folds=2", *settings(TINY_AU)]

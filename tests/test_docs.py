@@ -21,7 +21,6 @@ from helpers import TINY_AU, command
 import affectjax
 from affectjax import config, tasks
 from affectjax.cli import main
-from affectjax.workflows.preparation import read_labels
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -75,7 +74,7 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
         elif language == "csv" and block.startswith("video,subject") and "?" not in block:
             Path("example.csv").write_text(block)
             task = {"arousal": "valence", "label": "micro"}.get(re.split("[,\n]", block)[4], "au")
-            assert len(read_labels(task, "example.csv").rows)
+            assert len(tasks.TASKS[task].labelling.read(Path("example.csv")).rows)
         for name, *arguments in commands_in(block, "affectjax") if "sh" in language else ():
             if language == "sh" and name != "demo":  # .ci/run runs the demo.
                 result = command(name, *arguments)

@@ -9,9 +9,9 @@ from scipy.sparse import coo_array, csgraph
 
 from affectjax import kernels, losses, models
 from affectjax.models import graphs
-from affectjax.tasks.micro.task import graph_batch, graph_objective
+from affectjax.objectives.graphs import GraphObjective, graph_batch
 from benchmarks.baselines import gacnn as reference
-from benchmarks.gacnn import random_clips
+from benchmarks.workloads import random_clips
 
 KEY = jax.random.key(0)
 
@@ -22,7 +22,7 @@ def small(**changes):
 
 
 @pytest.mark.usefixtures("strict_broadcasting")
-@pytest.mark.parametrize("frames", [3, 11], ids=["whole", "in chunks"])
+@pytest.mark.parametrize("frames", [3, 30], ids=["whole", "in chunks"])
 def test_the_kernel_matches_jraphs_gat(frames):
     (graph,) = random_clips([frames])
     graph = jax.device_put(graph._replace(nodes=graph.nodes["location"]))
@@ -49,7 +49,7 @@ def test_the_padded_network_and_its_gradients_match_pytorch_geometric(variant):
     batch = jax.device_put(graph_batch(clips, labels, parts=2))
 
     def total(params):
-        outcome = graph_objective(model, losses.cross_entropy, {"params": params}, batch, KEY)
+        outcome = GraphObjective(model, losses.cross_entropy)({"params": params}, batch, KEY)
         return outcome.terms["cross_entropy"]
 
     loss, gradients = jax.jit(jax.value_and_grad(total))(variables["params"])

@@ -1,3 +1,4 @@
+import pkgutil
 import subprocess
 import sys
 
@@ -5,7 +6,7 @@ import pytest
 from helpers import TINY_AU, command
 
 import affectjax
-from affectjax import InputError, config, storage, tasks
+from affectjax import InputError, presets, storage, tasks
 from affectjax.report import page
 
 
@@ -31,7 +32,7 @@ def test_every_command_is_a_public_function():
     assert all(hasattr(affectjax, name) for name in dir(affectjax))
 
 
-@pytest.mark.parametrize("preset", sorted(file.stem for file in config.PRESETS.glob("*.toml")))
+@pytest.mark.parametrize("preset", presets.names())
 def test_every_preset_has_the_shared_keys(preset):
     loaded = tasks.load_config(preset, {"seed": 3, "steps": 7, "loss.name": "mine:loss"})
     assert (loaded.seed, loaded.steps, loaded.loss.name) == (3, 7, "mine:loss")
@@ -103,4 +104,16 @@ def test_the_demo_writes_a_report_that_loads_nothing(tmp_path, task, overrides):
     html = affectjax.demo(task, out=tmp_path, overrides=overrides).read_text()
     assert "synthetic" in html
     assert html.count("src=") == html.count('src="data:image/png') >= 3
-    assert affectjax.load(tmp_path / "run").task.name == task
+    assert affectjax.load(tmp_path / "run").config.task == task
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"kernels.{name}" for name in ("convolve", "convolve_3x3", "max_pool", "gru")),
+        *(f"models.{name}" for name in ("CFLF", "STAN", "GACNN", "Augmentation", "cut_patches")),
+        *(f"records.{name}" for name in ("Dataset", "decode_crop")),
+    ],
+)
+def test_the_first_releases_names_still_import(name):
+    assert callable(pkgutil.resolve_name(f"affectjax.{name}"))

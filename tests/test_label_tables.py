@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from affectjax import InputError
-from affectjax.workflows.preparation import read_labels
+from affectjax.tasks import TASKS
 
 CLEAN = """video,subject,frame,AU06,AU12
 clips/é.mp4,007,1,0,0
@@ -38,7 +38,7 @@ def read(tmp_path):
         else:
             data = content if isinstance(content, bytes) else content.encode()
             (path := tmp_path / "labels.csv").write_bytes(data)
-        rows = read_labels("au", path).rows.fillna({"value": -1})
+        rows = TASKS["au"].labelling.read(path).rows.fillna({"value": -1})
         return sorted(rows[["name", "subject", column, "output", "value"]].itertuples(index=False))
 
     return read
@@ -164,10 +164,13 @@ def test_a_short_utf8_table_is_never_taken_for_another_encoding(tmp_path):
     (tmp_path / "b.mp4").touch()
     text = "video,subject,time,valence\nb.mp4,s1,0.04,-0.25\nb.mp4,s1,1.25,-1"
     (tmp_path / "labels.csv").write_text(text.replace("-", "\N{MINUS SIGN}"), "utf-8")
-    assert read_labels("valence", tmp_path / "labels.csv").rows["value"].tolist() == [-0.25, -1]
+    assert TASKS["valence"].labelling.read(tmp_path / "labels.csv").rows["value"].tolist() == [
+        -0.25,
+        -1,
+    ]
 
 
 def test_a_file_that_is_no_spreadsheet(tmp_path):
     pd.DataFrame({"video": ["a"]}).to_csv(tmp_path / "labels.xlsx")
     with pytest.raises(InputError, match="cannot be read as a table"):
-        read_labels("au", tmp_path / "labels.xlsx")
+        TASKS["au"].labelling.read(tmp_path / "labels.xlsx")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from affectjax import losses, models
-from benchmarks.cflf import random_segments
+from benchmarks.workloads import random_segments
 
 pytestmark = pytest.mark.usefixtures("strict_broadcasting")
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from affectjax import metrics
-from affectjax.training import scoring
+from affectjax.evaluation import scoring
 
 SHROUT_AND_FLEISS = np.array(
     [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]

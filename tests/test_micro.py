@@ -8,9 +8,10 @@ from helpers import command
 
 import affectjax
 from affectjax import InputError, tasks
-from affectjax.tasks.base import TrainingSet, drain
-from affectjax.tasks.micro import examples, task
-from affectjax.training import splits
+from affectjax.evaluation import splits
+from affectjax.tasks.micro import examples, training
+from affectjax.tasks.parts import TrainingSet
+from affectjax.tasks.streams import drain
 from affectjax.vision import Footage, track
 from affectjax.vision.encoding import write_video
 from data_prep.synthetic.micro import CLASSES, write_micro_clip
@@ -73,7 +74,7 @@ def test_rare_classes_get_copies_at_the_nearest_alphas(data):
 
 def test_no_copy_of_a_held_out_clip_reaches_training(data, lender, tmp_path, monkeypatch):
     """Watches the graphs that enter each fold's batches, with balancing and borrowing both on."""
-    config, graph_batch, folds = tasks.load_config("micro", TINY), task.graph_batch, []
+    config, graph_batch, folds = tasks.load_config("micro", TINY), training.graph_batch, []
     owner = {}
     for source, alias in ((lender, {"C": "c", "alias": "b"}), (data, {})):
         for number, subject in enumerate(source.records["subject"]):
@@ -84,7 +85,7 @@ def test_no_copy_of_a_held_out_clip_reaches_training(data, lender, tmp_path, mon
         folds[-1].update(owner[graph.nodes["flow"].tobytes()] for graph in drawn)
         return graph_batch(drawn, *arguments)
 
-    monkeypatch.setattr(task, "graph_batch", watch)
+    monkeypatch.setattr(training, "graph_batch", watch)
     options = {"out": tmp_path, "overrides": TINY | {"steps": 12}, "borrow": lender}
     for fold in range(3):
         folds.append(set())
@@ -116,9 +117,9 @@ def test_the_model_classifies_a_new_person(data, tmp_path):
 
 def test_predict_makes_the_very_record_that_prepare_stored(run, data, table):
     model = affectjax.load(run)
-    recorder = model.task.recorder(model.preprocessing, model.description.statistics, None)
+    recorder = model.inference.recorder(model.preprocessing, None)
     (made,) = drain(recorder, track(Footage.at(Path(table["video"][0])).frames()))
-    stored = data.read(model.task.records_of(data, ["a"]))
+    stored = data.read(model.scoring.records_of(data, ["a"]))
     (twin,) = (
         one for one in stored if one["video"] == data.labels.query("row == 2")["video"].item()
     )

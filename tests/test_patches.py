@@ -65,3 +65,12 @@ def test_each_augmentation_acts_and_only_jitter_and_noise_vary_within_a_segment(
     first, second = seen_through(face, dataclasses.replace(Augmentation(), **{name: 0.3}))
     assert np.abs(first - cut_patches(*face)).max() > 0.01
     assert np.array_equal(first, second) == (name not in ("jitter", "noise"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_flat_crop_stays_flat_in_views_of_any_size_even_over_its_edge(seed):
+    rng = np.random.default_rng(seed)
+    centres = jnp.asarray(rng.integers(-2, 11, (16, 2)) / 8, jnp.float32)
+    sides = jnp.asarray([0.25, 0.5, 1, 20, *rng.uniform(0.01, 3, 12)], jnp.float32)
+    views = pixels.cut_views(jnp.full((16, 16, 3), 51, jnp.uint8), centres, sides, 4, grey=False)
+    np.testing.assert_allclose(views, 0.2, rtol=1e-5)

@@ -60,7 +60,7 @@ def test_values_depend_on_neither_batch_size_nor_other_inputs(au_model, clips, m
     alone = affectjax.predict(clips / "s1.mp4", au_model)
     together = affectjax.predict(clips, au_model).query("video == 's1'").drop(columns="video")
     pd.testing.assert_frame_equal(together.reset_index(drop=True), alone, check_exact=True)
-    monkeypatch.setattr(au.task, "_PREDICT_BATCH", 3)
+    monkeypatch.setattr(au.inference, "_BATCH", 3)
     pd.testing.assert_frame_equal(affectjax.predict(clips / "s1.mp4", au_model), alone, atol=2e-4)
 
 

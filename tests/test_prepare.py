@@ -50,7 +50,7 @@ def test_the_folder_holds_no_absolute_path(prepare, au_table, clips):
 
 
 def test_predict_makes_the_very_records_that_prepare_stored(au_data, au_model, clips):
-    stored = au_data.read(au_model.task.records_of(au_data, ["s1"]))
+    stored = au_data.read(au_data.records_of(["s1"]))
     recorder = au_model.preprocessing.recorder(stored[0]["video"], ())
     tracked = tracker.track(footage.Footage.at(clips / "s1.mp4").frames())
     np.testing.assert_equal([record for one in tracked for record in recorder.push(one)], stored)

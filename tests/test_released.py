@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.numpy
+from helpers import TINY_AU, assert_trees_equal, interrupted_at
 
 import affectjax
 from affectjax import runs, storage, tables
 from affectjax.records import Dataset
-from affectjax.tasks.base import predict_records
+from affectjax.tasks.streams import predict_records
 from data_prep.synthetic.micro import write_micro_clip
 from data_prep.synthetic.portrait import Portrait
 
@@ -29,7 +31,7 @@ SMALLEST = {
 
 def predictions(folder):
     data, model = Dataset(folder / "data"), affectjax.load(folder / "run")
-    numbers = model.task.records_of(data, data.subjects())
+    numbers = model.scoring.records_of(data, data.subjects())
     return predict_records(model.predictor(), data, numbers).drop(columns="video")
 
 
@@ -53,6 +55,16 @@ def test_it_opens_predicts_the_same_and_resumes(stored, tmp_path):
     pd.testing.assert_frame_equal(
         predictions(folder), pd.read_csv(folder / "expected.csv"), atol=1e-4
     )
+
+
+def test_a_run_begun_in_format_1_resumes_and_is_finished_in_it(au_data, au_run, tmp_path):
+    with pytest.MonkeyPatch.context() as patch, interrupted_at("cflf", 4):
+        patch.setitem(runs.STAMP, "version", 1)
+        affectjax.train("au", au_data, out=tmp_path, overrides=TINY_AU)
+    resumed = affectjax.train("au", au_data, out=tmp_path, overrides=TINY_AU)
+    assert_trees_equal(resumed.variables(), au_run.variables())
+    stored = safetensors.numpy.load_file(tmp_path / "weights.safetensors")
+    assert stored["params/towers/resnet/stem/kernel"].shape == (1, 7, 7, 4, 1)
 
 
 def test_the_current_version_has_its_fixtures():

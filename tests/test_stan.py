@@ -1,7 +1,3 @@
-import subprocess
-import sys
-from unittest import mock
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,9 +7,8 @@ import torch
 from helpers import assert_gradients_match, random_like
 from scipy.special import expit
 
-from affectjax import InputError, kernels, losses, metrics, models, tasks
-from affectjax.models.vgg import params_from_timm
-from affectjax.tasks.valence import pretrained
+from affectjax import InputError, kernels, losses, metrics, models, pretrained, tasks
+from affectjax.models.timm import load_vgg
 from benchmarks.baselines import stan as reference
 
 KEY = jax.random.key(0)
@@ -26,7 +21,7 @@ def normal(*shape):
 
 def small(**changes):
     model = models.STAN(**{"outputs": 2, "width": 2, "fc_width": 16, "gru_width": 5} | changes)
-    shapes = jax.eval_shape(lambda: model.init(KEY, jnp.zeros((1, 64, 64, 3)), method="initialise"))
+    shapes = jax.eval_shape(model.init, KEY, jnp.zeros((1, 1, 64, 64, 3)), jnp.ones((1, 1), bool))
     return model, random_like(shapes, scale=0.15)
 
 
@@ -112,7 +107,7 @@ def start_from(tmp_path):
     def start_from(weights):
         safetensors.numpy.save_file(weights, file := tmp_path / "fer2013.safetensors")
         config = tasks.load_config("valence-paper", NARROW | {"weights": str(file)})
-        return tasks.make_task(config, ["valence"]).initialise(KEY)["params"]["spatial"]
+        return tasks.valence.TASK.training(config, ["valence"]).initialise(KEY)["params"]["spatial"]
 
     return start_from
 
@@ -145,22 +140,13 @@ def test_weights_that_do_not_fit_are_an_error(start_from, weights, message):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("size", [224, 96])
-def test_the_imagenet_vgg_matches_timm(tmp_path, monkeypatch, size):
-    """timm's VGG has no use for torchvision, which would bring gigabytes of CUDA."""
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path]
-    subprocess.run([*install, "timm"], check=True)
-    monkeypatch.syspath_prepend(tmp_path)
-    for part in ("", ".ops", ".ops.misc", ".transforms", ".transforms.functional", ".datasets"):
-        monkeypatch.setitem(sys.modules, f"torchvision{part}", mock.MagicMock())
-    sys.modules["torchvision.ops.misc"].FrozenBatchNorm2d = torch.nn.BatchNorm2d
-    sys.modules["torchvision"].transforms.RandomCrop = object
-    import timm
-
+def test_the_imagenet_vgg_matches_timm(timm, size):
     images = normal(2, size, size, 3)
     theirs = timm.create_model("vgg16.tv_in1k", pretrained=True, num_classes=0).eval()
     expected = theirs(torch.tensor(np.array(images)).permute(0, 3, 1, 2)).detach()
-    weights = safetensors.numpy.load_file(pretrained.weights_file(pretrained.IMAGENET))
-    variables = {"params": params_from_timm(weights, size)}
-    features, _ = jax.jit(models.VGG16(attention_after=0).apply)(variables, images)
+    weights = safetensors.numpy.load_file(pretrained.weights_file(pretrained.VGG16))
+    model = models.VGG16(attention_after=0)
+    params = load_vgg(jax.eval_shape(model.init, KEY, images)["params"], weights, size)
+    features, _ = jax.jit(model.apply)({"params": params}, images)
     assert expected.max() > 1
     np.testing.assert_allclose(features, expected, atol=1e-4)

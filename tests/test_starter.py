@@ -51,7 +51,7 @@ def test_a_run_called_starter_is_never_taken_for_the_starter(au_run, tmp_path, m
     monkeypatch.chdir(shutil.copytree(au_run.folder, tmp_path / "starter").parent)
     with pytest.raises(InputError, match=r"\./starter"):
         affectjax.load("starter")
-    assert affectjax.load("./starter").task.outputs != affectjax.load().task.outputs
+    assert affectjax.load("./starter").inference.outputs != affectjax.load().inference.outputs
 
 
 def test_suggest_copes_with_a_lost_face_and_a_single_image(clip, portrait, tmp_path):
@@ -75,7 +75,7 @@ def test_the_smile_reaches_its_bar_on_photographs(checked):
 
 
 def test_the_other_checks_pass_on_people_whom_it_never_saw(starter, checked, shared):
-    assert sorted(checked) == list(starter.task.outputs)
+    assert sorted(checked) == list(starter.inference.outputs)
     assert all(checked[au]["passes"] for au in checked if au != "AU12")
     smile = checked["AU12"]
     assert smile["auc"] == pytest.approx(0.9475, abs=0.005), "the model card is out of date"
@@ -113,14 +113,14 @@ np.savez("columns.npz", **jax.tree.map(lambda *both: np.concatenate(both), *part
 def test_an_exported_file_agrees_with_predict_at_any_batch_size(starter, au_data, clips, tmp_path):
     arguments = "export", "starter", "--out", tmp_path / "model.jax"
     assert command(*arguments).exit_code == 0
-    crops, landmarks = read_faces(au_data, starter.task.records_of(au_data, ["s4"]))
+    crops, landmarks = read_faces(au_data, au_data.records_of(["s4"]))
     np.savez(tmp_path / "faces.npz", crops=crops, landmarks=landmarks)
     subprocess.run([sys.executable, "-c", ONLY_JAX], cwd=tmp_path, check=True)
     found, expected = (
         np.load(tmp_path / "columns.npz"),
         affectjax.predict(clips / "s4.mp4", starter),
     )
-    for column in starter.task.columns:
+    for column in starter.inference.columns:
         np.testing.assert_allclose(found[column], expected[column], atol=2e-4)
     content = (tmp_path / "model.jax").read_bytes()
     assert (
@@ -136,7 +136,7 @@ def test_neutral_is_subtracted_and_is_for_one_person(starter, clip, portrait, tm
         "two": np.hstack([portrait.picture] * 2),
     }.items():
         cv2.imwrite(str(tmp_path / f"{name}.png"), picture[..., ::-1])
-    columns, rest, two = starter.task.columns, tmp_path / "rest.png", tmp_path / "two.png"
+    columns, rest, two = starter.inference.columns, tmp_path / "rest.png", tmp_path / "two.png"
     plain, resting = (affectjax.predict(one, starter)[columns] for one in (clip, rest))
     assert resting.to_numpy().max() > 0.01
     found = affectjax.predict(clip, starter, neutral=rest)[columns]

@@ -69,10 +69,10 @@ def test_an_au_that_the_model_lacks_points_to_random_stretches(clips, tmp_path):
 
 
 def test_fine_tuning_keeps_the_towers_and_each_shared_au(au_model):
-    task = tasks.make_task(au_model.task.config, ["AU01", "AU06", "AU02"])
-    fresh = task.initialise(jax.random.key(1))
+    training = tasks.au.TASK.training(au_model.config, ["AU01", "AU06", "AU02"])
+    fresh = training.initialise(jax.random.key(1))
     params, source = (
-        fine_tuning.adopt(fresh, task, au_model)["params"],
+        fine_tuning.adopt(fresh, training, au_model)["params"],
         au_model.variables["params"],
     )
     for name in ("output", "contexts"):

@@ -1,6 +1,7 @@
 import functools
 import shutil
 import sys
+import threading
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,10 +10,11 @@ from helpers import TINY_AU, assert_trees_equal, command, interrupted_at
 
 import affectjax
 from affectjax import InputError, losses, storage
-from affectjax.config import OptimizerConfig
-from affectjax.tasks.base import TrainingSet
-from affectjax.training import custom_loss, splits
-from affectjax.training.step import learning_rate
+from affectjax.evaluation import splits
+from affectjax.optimizers import OptimizerConfig, learning_rate
+from affectjax.tasks.au.training import AUTraining
+from affectjax.training import Kit, checkpoints, custom_loss
+from affectjax.training.journal import Journal
 
 
 @pytest.fixture
@@ -34,11 +36,9 @@ def test_a_run_logs_its_terms_and_names_its_people(au_run):
     assert au_run.description.validation_subjects == ["s3"]
 
 
-def test_batches_come_from_training_subjects_and_rise_to_their_peak(au_data, au_model):
-    batch_at = au_model.task.sampler(TrainingSet(au_data, ["s4"], {}), {})
-    own = {
-        r["landmarks"].tobytes() for r in au_data.read(au_model.task.records_of(au_data, ["s4"]))
-    }
+def test_batches_come_from_training_subjects_and_rise_to_their_peak(au_data):
+    batch_at = Kit("au", au_data, overrides=TINY_AU).with_subjects(["s4"]).batches({})
+    own = {r["landmarks"].tobytes() for r in au_data.read(au_data.records_of(["s4"]))}
     for batch in map(batch_at, range(5)):
         assert batch.mask.all()
         assert (np.diff(batch.labels) >= 0).all()
@@ -61,27 +61,44 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, au_run):
     assert resumed.metrics() == au_run.metrics()
 
 
+def test_training_goes_on_while_a_checkpoint_is_hashed(train, monkeypatch):
+    went_on, digest, add = threading.Event(), checkpoints._digest, Journal.add
+
+    def wait_for_the_next_step(state):
+        assert went_on.wait(timeout=60)
+        return digest(state)
+
+    def note_step(self, step, scalars):
+        if step > TINY_AU["checkpoint_every"]:
+            went_on.set()
+        add(self, step, scalars)
+
+    monkeypatch.setattr(checkpoints, "_digest", wait_for_the_next_step)
+    monkeypatch.setattr(Journal, "add", note_step)
+    assert train().finished
+
+
 def test_the_checkpoint_that_validated_best_is_kept(train, tmp_path, monkeypatch):
     seen = []
 
-    def validate(self, stage, run, variables):
+    def validate(self, variables):
         seen.append(np.array(variables["params"]["output"]))
         return {"error": [3.0, 1.0, 2.0][len(seen) - 1]}
 
-    monkeypatch.setattr("affectjax.training.trainer.Trainer._validate", validate)
+    monkeypatch.setattr("affectjax.evaluation.validation.Validator.__call__", validate)
     np.testing.assert_array_equal(train().variables()["params"]["output"], seen[1])
 
 
 def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint(
     train, tmp_path, monkeypatch
 ):
-    sampler = affectjax.tasks.ActionUnits.sampler
+    sampler = AUTraining.sampler
 
     def poisoned(self, *arguments):
         batch_at = sampler(self, *arguments)
         return lambda n: batch_at(n)._replace(labels=batch_at(n).labels * (np.nan if n == 3 else 1))
 
-    monkeypatch.setattr(affectjax.tasks.ActionUnits, "sampler", poisoned)
+    monkeypatch.setattr(AUTraining, "sampler", poisoned)
     with pytest.raises(InputError, match=r"finite at step 4 .* checkpoint of step 2 is kept"):
         train()
     assert [path.name for path in (tmp_path / "run/checkpoints/cflf").iterdir()] == ["2"]
@@ -151,12 +168,12 @@ def test_a_loss_of_the_wrong_form_is_explained(train):
         train(loss=lambda *arguments: jnp.stack(list(losses.cflf(*arguments).values())))
 
 
-def test_every_au_of_a_frame_lies_on_the_line_between_its_own_keyframes(au_data, au_model):
-    labels, task = au_data.labels_of(["s0"]), au_model.task
+def test_every_au_of_a_frame_lies_on_the_line_between_its_own_keyframes(au_data):
+    labels, kit = au_data.labels_of(["s0"]), Kit("au", au_data, overrides=TINY_AU)
     frames = {
-        r["landmarks"].tobytes(): r["frame"] for r in au_data.read(task.records_of(au_data, ["s0"]))
+        r["landmarks"].tobytes(): r["frame"] for r in au_data.read(au_data.records_of(["s0"]))
     }
-    for batch in map(task.sampler(TrainingSet(au_data, ["s0"], {}), {}), range(5)):
+    for batch in map(kit.with_subjects(["s0"]).batches({}), range(5)):
         known, drawn = (
             batch.every_au,
             [[frames[x.tobytes()] for x in row] for row in batch.landmarks],

@@ -8,8 +8,9 @@ import affectjax
 from affectjax import InputError, metrics, tasks
 from affectjax.labels import traces
 from affectjax.tasks import batching
-from affectjax.tasks.base import TrainingSet, drain
 from affectjax.tasks.face_crops import face_arrays
+from affectjax.tasks.parts import TrainingSet
+from affectjax.tasks.streams import drain
 from affectjax.tasks.valence import predictors, windows
 from affectjax.vision import Footage, track
 from affectjax.vision.encoding import write_video
@@ -104,8 +105,8 @@ def test_evaluate_scores_what_predict_gives_pooled_and_by_recording(run, data, t
 
 def test_predict_makes_the_very_records_that_prepare_stored(run, data, clips):
     model = affectjax.load(run)
-    stored = data.read(model.task.records_of(data, ["s1"]))
-    recorder = model.task.recorder(model.preprocessing, {}, None)
+    stored = data.read(data.records_of(["s1"]))
+    recorder = model.inference.recorder(model.preprocessing, None)
     made = list(drain(recorder, track(Footage.at(clips / "s1.mp4").frames())))
     np.testing.assert_equal(made, [record | {"video": ""} for record in stored])
 
@@ -113,8 +114,8 @@ def test_predict_makes_the_very_records_that_prepare_stored(run, data, clips):
 def test_batch_size_changes_nothing_and_each_frame_is_encoded_once(run, clips, monkeypatch):
     expected, encoded = affectjax.predict(clips / "s0.mp4", run), []
 
-    def smaller(function, arrays, size):
-        return batching.Batcher(function, lambda item: encoded.append(item) or arrays(item), 3)
+    def smaller(run, variables, arrays, size):
+        return batching.Batcher(run, variables, lambda x: encoded.append(x) or arrays(x), 3)
 
     monkeypatch.setattr(predictors, "Batcher", smaller)
     pd.testing.assert_frame_equal(affectjax.predict(clips / "s0.mp4", run), expected, atol=2e-4)
@@ -183,25 +184,31 @@ def test_a_planted_delay_is_recovered_undone_in_training_and_restored_in_scoring
     data = prepared(table.assign(valence=np.interp(rated - 2, clock, smile)), tmp_path, delay=2)
 
     def fitted(delay):
-        task = tasks.make_task(tasks.load_config("valence", {"delay": delay}), data.outputs)
-        return task, task.fit_statistics(TrainingSet(data, ["s"], {}))
+        config = tasks.load_config("valence", {"delay": delay})
+        training = tasks.valence.TASK.training(config, data.outputs)
+        return config, training.fit_statistics(TrainingSet(data, ["s"], {}))
 
     assert fitted("estimate")[1]["delay"] == pytest.approx(2, abs=0.2)
-    task, statistics = fitted("data")
+    config, statistics = fitted("data")
     targets = traces.FrameTargets(data.labels, data.records, data.outputs, 10)(statistics["delay"])
     np.testing.assert_allclose(targets[:440, 0], smile[:440], atol=0.01)
     assert np.isnan(targets[450:]).all()
     perfect = data.records[["video", "face_id", "frame"]].assign(valence=smile)
-    pairs = task.pair(data, data.labels, perfect, statistics)
+    pairs = tasks.valence.TASK.scoring(config, data.outputs).pair(
+        data, data.labels, perfect, statistics
+    )
     np.testing.assert_allclose(pairs["prediction"], pairs["value"], atol=1e-4)
 
 
 def test_a_collapsed_model_is_never_saved(run, data):
     model = affectjax.load(run)
     dead = run.variables()
-    dead["params"]["spatial"]["fc7"]["bias"] = np.full(model.task.model.fc_width, -1e3, np.float32)
+    dead["params"]["spatial"]["fc7"]["bias"] = np.full(
+        model.config.model.fc_width, -1e3, np.float32
+    )
+    training = tasks.valence.TASK.training(model.config, data.outputs)
     with pytest.raises(InputError, match="collapsed"):
-        model.task.calibrate(TrainingSet(data, ["s0"], run.description.statistics), dead)
+        training.calibrate(TrainingSet(data, ["s0"], run.description.statistics), dead)
 
 
 def test_options_of_other_tasks_are_refused(clips, tmp_path, au_data):
@@ -226,7 +233,7 @@ def test_the_paper_preset_takes_steps_in_both_stages_from_imagenet(table, tmp_pa
 
 def test_a_stream_waits_half_a_window_and_an_export_agrees(run, clips, tmp_path):
     model, frames = affectjax.load(run), list(Footage.at(clips / "s0.mp4").frames())
-    live, window = affectjax.stream(model), model.task.config.window
+    live, window = affectjax.stream(model), model.config.window
     rows = [live.push(rgb=one.picture, timestamp=one.timestamp) for one in frames]
     assert [len(part) for part in rows[: window // 2 + 2]] == [0] * (window // 2) + [1, 1]
     rows.append(live.push(rgb=frames[0].picture * 0))  # Nobody is left to wait for.

@@ -9,7 +9,6 @@ import jax
 from affectjax import storage
 from affectjax.errors import InputError
 from affectjax.inference.model import Model, load
-from affectjax.kernels.platform import tracing_for
 
 _PLATFORMS = ("cpu", "cuda", "tpu")
 
@@ -23,15 +22,11 @@ def export(
     """
     model, file = load(run), storage.any_path(out)
     (batch,) = jax.export.symbolic_shape("batch")
-    statistics, variables = model.description.statistics, model.variables
-    function, shapes = model.task.portable(variables, statistics, model.preprocessing, batch)
-
-    def for_platform(platform: str) -> Any:
-        return tracing_for(platform)(lambda *arrays: function(*arrays))
+    function, shapes = model.inference.exportable(model.variables, model.preprocessing, batch)
 
     def affectjax_model(*arrays: jax.Array) -> Any:
-        forms = {"cpu": for_platform("cpu"), "default": for_platform("gpu")}
-        return jax.lax.platform_dependent(*arrays, **forms)
+        """Its name, which the file keeps, marks the file as ours."""
+        return function(*arrays)
 
     if file.exists():
         if not _is_export(file.read_bytes(), affectjax_model.__name__):

@@ -15,7 +15,7 @@ from affectjax.inference.measure import Measurer
 from affectjax.inference.model import Model
 from affectjax.labels.clips import Intervals
 from affectjax.progress import log
-from affectjax.tasks.base import EVENTS, FRAMES
+from affectjax.tasks.parts import EVENTS, FRAMES
 from affectjax.vision.align import LANDMARK_COLUMNS
 from affectjax.vision.footage import Footage
 
@@ -42,7 +42,7 @@ class Job:
     @property
     def suffixes(self) -> list[str]:
         """Those of the tables."""
-        wanted = {model.task.suffix for model in self.models}
+        wanted = {model.inference.suffix for model in self.models}
         return sorted(wanted | {FRAMES} if self.landmarks else wanted)
 
     @property
@@ -69,8 +69,9 @@ class Job:
             measurer.close()
             table = pd.concat([*parts, measurer.take()], ignore_index=True)
             found = {FRAMES: neutral.subtract(table, self.resting) if self.resting else table}
-            for task in (model.task for model in self.models if model.task.suffix == EVENTS):
-                found[EVENTS] = measurer.events(task.columns)
+            for model in self.models:
+                if model.inference.suffix == EVENTS:
+                    found[EVENTS] = measurer.events(model.inference.columns)
         except InputError as error:
             raise InputError(error.about(footage.path)) from error
         finally:
@@ -117,7 +118,7 @@ class Job:
         scales = {
             column: scale
             for model in self.models
-            for column, scale in model.task.scales(model.description.statistics).items()
+            for column, scale in model.inference.plot_ranges().items()
         }
         if suffix == OVERLAY:
             video.overlay(footage, table, scales, file)

@@ -11,7 +11,8 @@ from affectjax.inference.model import Model
 from affectjax.labels.clips import Intervals
 from affectjax.labels.locate import NO_FACE
 from affectjax.tasks.attention import MeanAttention
-from affectjax.tasks.base import EVENTS, Prediction, as_table
+from affectjax.tasks.parts import EVENTS
+from affectjax.tasks.streams import Prediction, as_table
 from affectjax.vision.align import LANDMARK_COLUMNS
 from affectjax.vision.footage import Frame
 from affectjax.vision.tracker import TrackedFrame, Tracker
@@ -25,8 +26,8 @@ class Pipeline:
     def __init__(
         self, model: Model, intervals: Intervals | None = None, live: bool = False
     ) -> None:
-        self.task, statistics = model.task, model.description.statistics
-        self._recorder = model.task.recorder(model.preprocessing, statistics, intervals)
+        self.inference = model.inference
+        self._recorder = model.inference.recorder(model.preprocessing, intervals)
         self._predictor = model.predictor(live)
         self._live = live
 
@@ -52,9 +53,9 @@ class Measurer:
     ) -> None:
         self._tracker, self._intervals = Tracker(), intervals
         self._pipelines = [Pipeline(model, intervals, live) for model in models]
-        per_frame = [model.task for model in models if model.task.suffix != EVENTS]
-        self.outputs = [column for task in per_frame for column in task.columns]
-        self.attention = {task: MeanAttention(task) for task in per_frame}
+        per_frame = [model.inference for model in models if model.inference.suffix != EVENTS]
+        self.outputs = [column for one in per_frame for column in one.columns]
+        self.attention = {one: MeanAttention(one) for one in per_frame}
         self._points = LANDMARK_COLUMNS if landmarks else []
         self._rows: dict[tuple[int, int], dict[str, Any]] = {}
         self._events: list[Prediction] = []
@@ -77,10 +78,10 @@ class Measurer:
             self._fill(pipeline, pipeline.close())
 
     def _fill(self, pipeline: Pipeline, predictions: list[Prediction]) -> None:
-        if pipeline.task.suffix == EVENTS:
+        if pipeline.inference.suffix == EVENTS:
             self._events += predictions
             return
-        self.attention[pipeline.task].extend(predictions)
+        self.attention[pipeline.inference].extend(predictions)
         for prediction in predictions:
             self._rows[prediction.frame, prediction.face_id] |= prediction.values
 

@@ -9,12 +9,14 @@ from typing import Any
 
 import jax
 
-from affectjax import config, storage, tasks
+from affectjax import devices, storage, tasks
+from affectjax.config import Config, validate
 from affectjax.errors import InputError
 from affectjax.losses.objective import Variables
 from affectjax.records import Dataset
 from affectjax.runs import Description, Run
-from affectjax.tasks.base import Predictor, Preprocessing, Task
+from affectjax.tasks.parts import Inference, Scoring
+from affectjax.tasks.streams import Predictor, Preprocessing
 
 STARTER = "starter"
 STARTER_FOLDER = Path(__file__).parents[1] / STARTER
@@ -23,7 +25,9 @@ STARTER_FOLDER = Path(__file__).parents[1] / STARTER
 @dataclasses.dataclass(frozen=True)
 class Model:
     name: str
-    task: Task[Any] = dataclasses.field(repr=False)
+    config: Config = dataclasses.field(repr=False)
+    inference: Inference[Any] = dataclasses.field(repr=False)
+    scoring: Scoring[Any] = dataclasses.field(repr=False)
     preprocessing: Preprocessing = dataclasses.field(repr=False)
     description: Description = dataclasses.field(repr=False)
     variables: Variables = dataclasses.field(repr=False)
@@ -36,7 +40,7 @@ class Model:
         return Path(self.name).name
 
     def predictor(self, live: bool = False) -> Predictor:
-        return self.task.predictor(self.variables, self.description.statistics, live)
+        return self.inference.predictor(self.variables, live)
 
     def has_seen(self, data: Dataset) -> set[str]:
         """Subjects whom it met, by name or, under another name, by their footage."""
@@ -56,15 +60,19 @@ def load(run: storage.Location | Model | None = None) -> Model:
         return run
     if run == STARTER and Path(STARTER, storage.MANIFEST).exists():
         raise InputError(f"{STARTER} is also a run in this folder; for that, give ./{STARTER}")
-    starter = run is None or run == STARTER
-    opened = Run.open(STARTER_FOLDER if run is None or starter else run)
+    devices.share_gpu_memory()
+    location = STARTER_FOLDER if run is None or run == STARTER else run
+    opened = Run.open(location)
     description, where = opened.description, opened.folder
-    settings = tasks.check_config(description.config, where)
-    task = tasks.make_task(settings, description.outputs)
+    config = tasks.check_config(description.config, where)
+    task = tasks.task_named(config.task)
+    settings = type(task.labelling.preprocessing)
     return Model(
-        name="the starter model" if starter else str(where),
-        task=task,
-        preprocessing=config.validate(type(task.preprocessing), description.preprocessing, where),
+        name="the starter model" if location is STARTER_FOLDER else str(where),
+        config=config,
+        inference=task.inference(config, description.outputs, description.statistics),
+        scoring=task.scoring(config, description.outputs),
+        preprocessing=validate(settings, description.preprocessing, where),
         description=description,
         variables=jax.device_put(opened.variables()),
         fingerprint=storage.fingerprint(
@@ -80,7 +88,7 @@ def load_all(runs: Models) -> list[Model]:
     """Models that can fill one table together."""
     several = [runs] if isinstance(runs, str | os.PathLike | Model) else runs
     models = [load(run) for run in several or [None]]
-    columns = collections.Counter(column for model in models for column in model.task.columns)
+    columns = collections.Counter(column for model in models for column in model.inference.columns)
     if twice := [column for column, count in columns.items() if count > 1]:
         raise InputError(f"two of the models both give {twice[0]}; run them separately")
     return models

@@ -12,7 +12,7 @@ from affectjax.vision.footage import Frame, read_image
 
 
 def resting_values(image: Path, models: Sequence[Model]) -> dict[str, float]:
-    if not (chosen := [model for model in models if model.task.rests_at_zero]):
+    if not (chosen := [model for model in models if model.inference.action_units]):
         raise InputError("--neutral needs an action-unit model")
     measurer = Measurer(chosen, landmarks=False)
     measurer.push(Frame(1, 0.0, read_image(image)))

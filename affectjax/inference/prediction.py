@@ -16,7 +16,7 @@ from affectjax.inference.model import Models, load_all
 from affectjax.inference.neutral import resting_values
 from affectjax.labels.clips import Intervals, read_events
 from affectjax.progress import log, progress_bar
-from affectjax.tasks.base import EVENTS, FRAMES
+from affectjax.tasks.parts import EVENTS, FRAMES
 from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
 
@@ -63,7 +63,7 @@ def predict(
     found, models = find_inputs(inputs, fps), load_all(model)
     intervals = {}
     if events is not None:
-        if not any(one.task.suffix == EVENTS for one in models):
+        if not any(one.inference.suffix == EVENTS for one in models):
             raise InputError("--events needs a micro-expression model")
         paths = {name: footage.path for name, footage in found.items()}
         intervals = read_events(storage.local_path(events), paths)

@@ -8,7 +8,7 @@ import pandas as pd
 from affectjax.errors import InputError
 from affectjax.inference.measure import Measurer
 from affectjax.inference.model import Model, Models, load_all
-from affectjax.tasks.base import EVENTS
+from affectjax.tasks.parts import EVENTS
 from affectjax.vision.footage import Frame, Picture, check_size
 
 
@@ -16,7 +16,7 @@ class Stream:
     """The rows of ``predict``, for one video that is given a frame at a time."""
 
     def __init__(self, models: Sequence[Model], landmarks: bool) -> None:
-        if any(model.task.suffix == EVENTS for model in models):
+        if any(model.inference.suffix == EVENTS for model in models):
             raise InputError("a micro-expression model classifies whole clips; use predict")
         self._measurer, self._count = Measurer(models, landmarks, live=True), 0
 

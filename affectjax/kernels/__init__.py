@@ -1,17 +1,16 @@
-"""The attentions, each written for one example and batched with ``vmap``, and fast convolutions.
+"""The five attentions and the GRU, each written for one example and batched with ``vmap``.
 
-Every function here is pure, and needs only JAX and jraph.
+Every function here is pure.
 """
 
-from affectjax.kernels.bilinear import live_taps
+from affectjax.kernels._backend import convolve, convolve_3x3, max_pool, plain_forms
 from affectjax.kernels.context import ContextAttentionWeights, context_attention
-from affectjax.kernels.convolution import convolve
 from affectjax.kernels.graph import GraphAttentionWeights, graph_attention
 from affectjax.kernels.label import LabelAttentionWeights, label_attention
-from affectjax.kernels.pooling import max_pool
+from affectjax.kernels.recurrent import GRUWeights, gru
 from affectjax.kernels.spatial import SpatialAttentionWeights, spatial_attention
-from affectjax.kernels.temporal import GRUWeights, TemporalAttentionWeights, gru, temporal_attention
-from affectjax.kernels.tiled import convolve_3x3
+from affectjax.kernels.taps import live_taps
+from affectjax.kernels.temporal import TemporalAttentionWeights, temporal_attention
 
 __all__ = [
     "ContextAttentionWeights",
@@ -28,6 +27,7 @@ __all__ = [
     "label_attention",
     "live_taps",
     "max_pool",
+    "plain_forms",
     "spatial_attention",
     "temporal_attention",
 ]

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import jraph
 from jaxtyping import Array, Float, Int
 
-from affectjax.kernels.aggregation import weighted_sum
+from affectjax.kernels import _backend
 
 
 class GraphAttentionWeights(NamedTuple):
@@ -31,12 +31,16 @@ def graph_attention(
     The edges must be sorted by receiver, and include any self-loops. Unlike ``jraph.GAT``, this
     scores each node once, rather than both ends of every edge.
     """
-    wide = jnp.promote_types(nodes.dtype, jnp.float32)  # For the softmax and the sums.
-    projected, count = (
-        jnp.matmul(nodes, weights.projection, preferred_element_type=wide),
-        len(nodes),
-    )
+    at_least_float32 = jnp.promote_types(nodes.dtype, jnp.float32)  # For the softmax and the sums.
+    projected = jnp.matmul(nodes, weights.projection, preferred_element_type=at_least_float32)
     scores = (projected @ weights.sender)[senders] + (projected @ weights.receiver)[receivers]
     logits = jax.nn.leaky_relu(scores, negative_slope=0.2)
+    count = nodes.shape[0]
     attention: Any = jraph.segment_softmax(logits, receivers, count, indices_are_sorted=True)
-    return weighted_sum(projected, attention, senders, receivers).astype(nodes.dtype), attention
+    return _weighted_sum(projected, attention, senders, receivers).astype(nodes.dtype), attention
+
+
+@_backend.weighted_sum
+def _weighted_sum(nodes: Array, weights: Array, senders: Array, receivers: Array) -> Array:
+    messages = weights[:, None] * nodes[senders]
+    return jraph.segment_sum(messages, receivers, nodes.shape[0], indices_are_sorted=True)

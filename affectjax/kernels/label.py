@@ -32,14 +32,15 @@ def label_attention(
 
     def step(state: tuple[Array, Array], projected: Array) -> tuple[tuple[Array, Array], Array]:
         cell, hidden = state
-        admit, keep, candidate, emit = jnp.split(projected + hidden @ weights.recurrent, 4)
-        cell = jax.nn.sigmoid(keep) * cell + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
-        hidden = jax.nn.sigmoid(emit) * jnp.tanh(cell)
+        gates = projected + hidden @ weights.recurrent
+        input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4)
+        cell = jax.nn.sigmoid(forget_gate) * cell + jax.nn.sigmoid(input_gate) * jnp.tanh(candidate)
+        hidden = jax.nn.sigmoid(output_gate) * jnp.tanh(cell)
         return (cell, hidden), hidden
 
     # One large product outside the scan costs less than a small one at every step.
     projected = features @ weights.input + (context @ weights.context + weights.bias)[None]
-    rest = jnp.zeros(len(weights.recurrent), projected.dtype)
-    _, hidden = jax.lax.scan(step, (rest, rest), projected)
+    initial = jnp.zeros(len(weights.recurrent), jnp.result_type(projected, *weights))
+    _, hidden = jax.lax.scan(step, (initial, initial), projected)
     peak, valley = jax.nn.softmax(hidden @ weights.readout, axis=0).T
     return peak, valley

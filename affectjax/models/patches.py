@@ -44,7 +44,9 @@ def patch_squares(
     landmarks: Float[Array, "68 2"],
 ) -> tuple[Float[Array, "patches 2"], Float[Array, " patches"]]:
     """Each patch's centre and side. All are shares of the crop's side, as the landmarks are."""
-    return jnp.asarray(_CENTRING) @ landmarks, jnp.array([p.side for p in _PATCHES.values()])
+    # A TPU's default precision would move the centres by up to half a pixel.
+    centres = jnp.matmul(_CENTRING, landmarks, precision="highest")
+    return centres, jnp.array([patch.side for patch in _PATCHES.values()])
 
 
 def cut_patches(

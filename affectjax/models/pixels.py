@@ -4,11 +4,14 @@ Positions and sizes are shares of the crop's side, and pixels run from 0 to 1.
 """
 
 import dataclasses
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Key, PRNGKeyArray, UInt8
+
+from affectjax.kernels import _backend
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,13 +69,36 @@ class Camera(NamedTuple):
         )
 
 
+def augmented(
+    cut: Callable[[Array, Array, Camera], Array],
+    crops: UInt8[Array, "batch time crop crop 3"],
+    landmarks: Float[Array, "batch time 68 2"],
+    limits: Augmentation,
+    key: PRNGKeyArray,
+) -> Float[Array, "batch time ..."]:
+    """``cut`` every face, with one random camera for the frames of each example."""
+    count, frames = crops.shape[:2]
+    cameras = jax.vmap(lambda key: Camera.draw(key, limits, frames))(jax.random.split(key, count))
+    return _backend.map_examples(jax.vmap(cut), crops, landmarks, cameras)
+
+
 def _filters(
     positions: Float[Array, "views size"], radius: Float[Array, " views"], length: int
 ) -> Float[Array, "views size length"]:
-    """Unscaled triangle filters along one axis. Views that overhang the crop repeat its edge."""
+    """Triangle filters along one axis. Views that overhang the crop repeat its edge."""
     middles = jnp.clip(positions * length - 0.5, 0, length - 1)
+    radius = jnp.maximum(radius * length, 1)[:, None]
     distance = jnp.abs(middles[..., None] - jnp.arange(length, dtype=middles.dtype)[None, None])
-    return jnp.maximum(jnp.maximum(radius * length, 1)[:, None, None] - distance, 0)
+    triangles = jnp.maximum(radius[..., None] - distance, 0)
+
+    # Each side of a triangle is an arithmetic series, so its sum needs no pass over the filter.
+    def side_sum(nearest: Array, pixels: Array) -> Array:
+        terms = jnp.minimum(jnp.ceil(radius - nearest), pixels)
+        return terms * (radius - nearest - (terms - 1) / 2)
+
+    past, pixel = jnp.modf(middles)
+    total = side_sum(past, pixel + 1) + side_sum(1 - past, length - 1 - pixel)
+    return triangles * (1 / total)[..., None]
 
 
 def cut_views(
@@ -101,11 +127,10 @@ def cut_views(
     steps = (jnp.arange(size, dtype=jnp.float32) + 0.5) / size - 0.5
     x, y = (centres[:, axis, None] + extents[:, axis, None] * steps[None] for axis in (0, 1))
     across, down = (_filters(positions, radius, len(crop)) for positions in (x, y))
-    rows = jnp.tensordot(down, planes, (2, 1))
-    views = jnp.einsum("vicx,vjx->vijc", rows, across)
-    # Scaling the small result is several times faster than scaling the filters.
-    ones = jnp.ones(len(crop), jnp.float32)  # XLA sums rows faster as a product.
-    views /= (down @ ones)[:, :, None, None] * (across @ ones)[:, None, :, None]
+    # The filters carry the positions, which an accelerator's default precision would round.
+    rows = jnp.tensordot(down, planes, (2, 1), precision="highest")
+    views = jnp.matmul(jax.lax.collapse(rows, 1, 3), across.mT, precision="highest")
+    views = views.reshape(*rows.shape[:3], size).swapaxes(2, 3)
     return views if camera is None else _expose(views, x, y, camera)
 
 
@@ -113,7 +138,7 @@ def _expose(views: Array, x: Array, y: Array, camera: Camera) -> Array:
     across, down = camera.side_light
     shade = jnp.exp(across * (x - 0.5))[:, None, :] * jnp.exp(down * (y - 0.5))[:, :, None]
     views = jnp.minimum(views * shade[..., None], 1)
-    # Random numbers are dear on a CPU, so the views of a frame share their noise.
+    # The views of a frame share their noise, since drawing it is a large part of the work.
     grain = jax.random.normal(jax.random.fold_in(camera.key, 1), (1, *views.shape[1:3], 1))
     return views + camera.tone * views * (1 - views) + camera.noise * grain
 

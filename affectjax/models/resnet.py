@@ -1,48 +1,57 @@
 """ResNet-18 (He et al., 2016), for small square patches."""
 
+from typing import Any
+
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
-from jax.ad_checkpoint import checkpoint_name
 from jaxtyping import Array, Float
 
-from affectjax import kernels
-from affectjax.kernels.platform import on_cpu, unfused
+from affectjax.kernels import _backend
+from affectjax.kernels.taps import live_padding, live_positions
 
-_KEPT = "block convolution"
+_POOL_PADDING: Any = (1, 1), (1, 1)  # As in PyTorch. "SAME" would pad only one side.
 
 
-class _ConvNorm(nn.Module):
+class ConvNorm(nn.Module):
+    """A convolution, less the taps that only ever meet padding; and batch normalisation."""
+
     features: int
     size: int
     stride: int = 1
 
     @nn.compact
     def __call__(self, maps: Array, train: bool) -> Array:
-        live = kernels.live_taps(len(maps), self.size, self.stride)
-        taps = live.stop - live.start
+        geometry = maps.shape[1], self.size, self.stride
+        _, taps = live_positions(*geometry).shape
         # He's scale for the whole kernel, so that leaving out dead taps changes nothing.
         scale = (2 / (self.size**2 * self.features)) ** 0.5
-        shape = taps, taps, self.features, maps.shape[2]
-        kernel = self.param("kernel", nn.initializers.normal(scale), shape)
-        maps = kernels.convolve(maps, kernel.astype(maps.dtype), self.size, self.stride)
-        maps = checkpoint_name(maps, _KEPT) if self.size < 7 else maps
-        return nn.BatchNorm(not train, axis=2, momentum=0.9, dtype=maps.dtype, name="norm")(maps)
+        conv = nn.Conv(
+            self.features,
+            (taps, taps),
+            self.stride,
+            padding=[live_padding(*geometry)] * 2,
+            use_bias=False,
+            dtype=maps.dtype,
+            kernel_init=nn.initializers.normal(scale),
+        )
+        nn.share_scope(self, conv)
+        return nn.BatchNorm(not train, momentum=0.9, dtype=maps.dtype, name="norm")(conv(maps))
 
 
-class _Block(nn.Module):
+class Block(nn.Module):
     features: int
     stride: int
 
     @nn.compact
     def __call__(self, maps: Array, train: bool) -> Array:
-        change = nn.relu(_ConvNorm(self.features, 3, self.stride, name="first")(maps, train))
-        change = _ConvNorm(self.features, 3, name="second")(change, train)
+        change = nn.relu(ConvNorm(self.features, 3, self.stride, name="first")(maps, train))
+        change = ConvNorm(self.features, 3, name="second")(change, train)
         if self.stride > 1:
-            maps = _ConvNorm(self.features, 1, self.stride, name="shortcut")(maps, train)
+            maps = ConvNorm(self.features, 1, self.stride, name="shortcut")(maps, train)
         return nn.relu(maps + change)
 
 
+@_backend.resnet18
 class ResNet18(nn.Module):
     """The ImageNet stem and eight blocks. Gives ``8 * width`` features; the paper's width is 64.
 
@@ -53,36 +62,12 @@ class ResNet18(nn.Module):
 
     @nn.compact
     def __call__(
-        self, images: Float[Array, "side side channels batch"], train: bool
-    ) -> Float[Array, "features batch"]:
-        maps = _ConvNorm(self.width, 7, 2, name="stem")(images, train)
-        maps = jax.nn.relu(kernels.max_pool(maps))  # They commute, and this order is cheaper.
+        self, images: Float[Array, "batch side side channels"], train: bool
+    ) -> Float[Array, "batch features"]:
+        maps = ConvNorm(self.width, 7, 2, name="stem")(images, train)
+        # The pool and the ReLU commute, and this order is cheaper.
+        maps = nn.relu(nn.max_pool(maps, (3, 3), (2, 2), _POOL_PADDING))
         for block in range(8):
             stride = 2 if block in (2, 4, 6) else 1
-            maps = _Block(self.width << (block // 2), stride, name=f"block{block}")(maps, train)
-        return jnp.mean(maps, axis=(0, 1), dtype=jnp.promote_types(maps.dtype, jnp.float32))
-
-
-class Towers(nn.Module):
-    """A :class:`ResNet18` for each patch, with their weights stacked.
-
-    They run one after another. That compiles once, where ``vmap`` would make grouped convolutions,
-    which are many times slower on a CPU.
-    """
-
-    width: int = 64
-
-    @nn.compact
-    def __call__(
-        self, images: Float[Array, "batch patches side side channels"], train: bool
-    ) -> Float[Array, "batch patches features"]:
-        def encode(tower: ResNet18, _: None, patch: Array) -> tuple[None, Array]:
-            return None, tower(patch, train)
-
-        # A CPU computes the other maps again in less time than it takes to page in nine towers'.
-        kept = jax.checkpoint_policies.save_only_these_names(_KEPT)
-        body = nn.remat(encode, prevent_cse=False, policy=kept) if on_cpu() else encode
-        each = nn.scan(body, {"params": 0, "batch_stats": 0}, split_rngs={"params": True})
-        patches = unfused(jnp.transpose, jax.lax.collapse(images, 1)).reshape(*images.shape[1:], -1)
-        _, features = each(ResNet18(self.width, name="resnet"), None, patches)
-        return jnp.moveaxis(features, -1, 0)
+            maps = Block(self.width * 2 ** (block // 2), stride, name=f"block{block}")(maps, train)
+        return jnp.mean(maps, axis=(1, 2), dtype=jnp.promote_types(maps.dtype, jnp.float32))

@@ -91,10 +91,15 @@ class STAN(nn.Module):
     dropout: float = 0.5
     batch_norm: bool = False
     mixed_precision: bool = False
+    backbone: nn.Module | None = None
+    """In place of the ``VGG16``: from ``(images, train)`` to features, and a map of attention."""
 
     def setup(self) -> None:
-        sizes = self.width, self.fc_width, self.attention_after, self.attention_width
-        self.spatial = VGG16(*sizes, self.dropout, self.batch_norm, self.mixed_precision)
+        if self.backbone is None:
+            sizes = self.width, self.fc_width, self.attention_after, self.attention_width
+            self.spatial = VGG16(*sizes, self.dropout, self.batch_norm, self.mixed_precision)
+        else:
+            self.spatial = self.backbone.copy(parent=None, name=None)
         self.drop = nn.Dropout(self.dropout)
         self.frame_readout = _readout(self.outputs)
         attention_width = self.attention_width if self.temporal_attention else None
@@ -108,6 +113,8 @@ class STAN(nn.Module):
     ) -> Float[Array, "batch outputs"]:
         """Both networks at once, on windows of faces."""
         features, _ = self.spatial(jax.lax.collapse(images, 0, 2), train)
+        if self.is_initializing():
+            self.frame_readout(features)  # So that a plain `init` serves `frames` too.
         return self.windows(features.reshape(*mask.shape, -1), mask, train)
 
     def frames(
@@ -122,8 +129,3 @@ class STAN(nn.Module):
         train: bool = False,
     ) -> Float[Array, "batch outputs"]:
         return self.temporal(self.temporal.project(self.drop(features, not train)), mask)[0]
-
-    def initialise(self, images: Float[Array, "batch side side channels"]) -> None:
-        """Touch every parameter: the ``method`` to give to ``init``."""
-        self.frames(images)
-        self(images[:, None], jnp.ones((len(images), 1), bool))

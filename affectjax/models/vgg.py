@@ -1,22 +1,23 @@
 """VGG-16 (Simonyan and Zisserman, 2015) up to FC7, with STAN's spatial attention."""
 
 import functools
-from collections.abc import Mapping
-from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float
 
 from affectjax import kernels
-from affectjax.kernels.platform import on_cpu
-from affectjax.kernels.products import dense
+from affectjax.kernels import _backend
 
-_BLOCKS = ((1, 2), (2, 2), (4, 3), (8, 3), (8, 3))  # (times the width, convolutions)
-_LARGE_SIDE = 112
+BLOCKS = ((1, 2), (2, 2), (4, 3), (8, 3), (8, 3))
+"""Each block's features, as a multiple of the width, and its number of convolutions."""
+
 _he = nn.initializers.variance_scaling(2.0, "fan_in", "normal")
+_Conv = functools.partial(
+    nn.Conv, kernel_size=(3, 3), kernel_init=_he, conv_general_dilated=_backend.conv_general_dilated
+)
+_Dense = functools.partial(nn.Dense, kernel_init=_he, dot_general=_backend.dot_general)
 
 
 class SpatialAttention(nn.Module):
@@ -38,46 +39,31 @@ class SpatialAttention(nn.Module):
         return jax.vmap(kernels.spatial_attention, in_axes=(None, 0))(weights, maps)
 
 
-class _Conv(nn.Module):
+class Block(nn.Module):
+    """Convolutions, and a 2x2 max pool."""
+
+    number: int
     features: int
+    depth: int
+    batch_norm: bool
 
     @nn.compact
-    def __call__(self, maps: Array) -> Array:
-        kernel = self.param("kernel", _he, (3, 3, maps.shape[-1], self.features))
-        bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        maps = kernels.convolve_3x3(maps, kernel.astype(maps.dtype))
-        return maps + jax.lax.broadcast_to_rank(bias.astype(maps.dtype), maps.ndim)
+    def __call__(self, maps: Array, train: bool) -> Array:
+        for layer in range(1, self.depth + 1):
+            name, dtype = f"conv{self.number}_{layer}", maps.dtype
+            maps = _Conv(self.features, dtype=dtype, name=name)(maps)
+            if self.batch_norm:
+                maps = nn.BatchNorm(not train, momentum=0.9, dtype=dtype, name=f"{name}_norm")(maps)
+            if layer == self.depth:  # The pool and the ReLU commute, and this order is cheaper.
+                batch, side, _, channels = maps.shape
+                maps = maps.reshape(batch, side // 2, 2, side // 2, 2, channels).max(axis=(2, 4))
+            maps = nn.relu(maps)
+        return maps
 
 
-def _halve(maps: Array) -> Array:
-    batch, side, _, channels = maps.shape
-    return maps.reshape(batch, side // 2, 2, side // 2, 2, channels).max(axis=(2, 4))
-
-
-def _block(vgg: Any, maps: Array, block: int, train: bool) -> Array:
-    factor, depth = _BLOCKS[block - 1]
-    for layer in range(1, depth + 1):
-        name = f"conv{block}_{layer}"
-        maps = _Conv(factor * vgg.width, name=name)(maps)
-        if vgg.batch_norm:
-            maps = nn.BatchNorm(not train, momentum=0.9, dtype=maps.dtype, name=f"{name}_norm")(
-                maps
-            )
-        maps = nn.relu(_halve(maps) if layer == depth else maps)  # They commute.
-    return maps
-
-
-def _face_by_face(vgg: Any, maps: Array, block: int) -> Array:
-    """:func:`_block`, keeping nothing for the backward pass.
-
-    A CPU computes large maps again in less time than it takes to page in a batch of them.
-    """
-
-    def one(vgg: Any, _: None, face: Array) -> tuple[None, Array]:
-        return None, _block(vgg, face[None], block, train=False)[0]
-
-    shared = {"variable_broadcast": "params", "split_rngs": {"params": False}}
-    return nn.scan(nn.remat(one, prevent_cse=False), **shared)(vgg, None, maps)[1]
+@_backend.image_layers
+def _run(block: Block, maps: Array, train: bool) -> Array:
+    return block(maps, train)
 
 
 class VGG16(nn.Module):
@@ -103,62 +89,14 @@ class VGG16(nn.Module):
         """FC7, and the spatial attention; without attention, a single cell that holds 1."""
         dtype = jnp.bfloat16 if self.mixed_precision else images.dtype
         maps, attention = images.astype(dtype), jnp.ones((images.shape[0], 1, 1))
-        for block in range(1, len(_BLOCKS) + 1):
-            if on_cpu() and maps.shape[1] >= _LARGE_SIDE and not self.batch_norm:
-                maps = _face_by_face(self, maps, block)
-            else:
-                maps = _block(self, maps, block, train)
-            if block == self.attention_after:
+        for number, (factor, depth) in enumerate(BLOCKS, start=1):
+            block = Block(number, factor * self.width, depth, self.batch_norm)
+            nn.share_scope(self, block)
+            maps = _run(block, maps, train)
+            if number == self.attention_after:
                 attend = SpatialAttention(self.attention_width, name="attention")
                 maps, attention = attend(maps.astype(images.dtype))
                 maps = maps.astype(dtype)
-        connected = functools.partial(
-            nn.Dense, self.fc_width, kernel_init=_he, dot_general=lambda x, w, *_, **__: dense(x, w)
-        )
-        features = connected(name="fc6")(jax.lax.collapse(maps, 1))
-        features = nn.Dropout(self.dropout, deterministic=not train)(nn.relu(features))
-        return nn.relu(connected(name="fc7")(features)), attention
-
-
-def _timm_names() -> dict[str, str]:
-    """timm numbers its layers in one sequence, in which each ReLU and each pool has a place."""
-    names, place = {"fc6": "pre_logits.fc1", "fc7": "pre_logits.fc2"}, 0
-    for block, (_, depth) in enumerate(_BLOCKS, start=1):
-        for layer in range(1, depth + 1):
-            names[f"conv{block}_{layer}"] = f"features.{place}"
-            place += 2
-        place += 1
-    return names
-
-
-def _fold_pooling(kernel: np.ndarray, side: int) -> np.ndarray:
-    """timm stretches a smaller last map to FC6's size by adaptive pooling; fold that into FC6."""
-    size = len(kernel)
-    pooling = np.zeros((size, side), kernel.dtype)
-    for cell, row in enumerate(pooling):
-        row[cell * side // size : -(-(cell + 1) * side // size)] = 1
-    pooling /= pooling.sum(axis=1, keepdims=True)
-    return np.einsum("iy,jx,ijcf->yxcf", pooling, pooling, kernel, optimize=True)
-
-
-def params_from_timm(weights: Mapping[str, np.ndarray], image_size: int) -> dict[str, dict]:
-    """:class:`VGG16`'s parameters, less its attention, from weights in timm's layout.
-
-    The classifier ``head.fc`` is left behind. Any other weight that is missing or has no place
-    raises ``ValueError``.
-    """
-    names = _timm_names()
-    expected = {f"{layer}.{part}" for layer in names.values() for part in ("weight", "bias")}
-    given = set(weights) - {"head.fc.weight", "head.fc.bias"}
-    for problem, keys in (("unmapped", given - expected), ("missing", expected - given)):
-        if keys:
-            raise ValueError(f"{len(keys)} {problem} weights, such as {sorted(keys)[:3]}")
-    params = {}
-    for ours, theirs in names.items():
-        kernel = np.asarray(weights[f"{theirs}.weight"], np.float32).transpose(2, 3, 1, 0)
-        if ours == "fc6" and image_size // 32 < len(kernel):
-            kernel = _fold_pooling(kernel, image_size // 32)
-        if ours.startswith("fc"):
-            kernel = kernel.reshape(-1, kernel.shape[-1])
-        params[ours] = {"kernel": kernel, "bias": np.asarray(weights[f"{theirs}.bias"], np.float32)}
-    return params
+        features = nn.relu(_Dense(self.fc_width, name="fc6")(jax.lax.collapse(maps, 1)))
+        features = nn.Dropout(self.dropout, deterministic=not train)(features)
+        return nn.relu(_Dense(self.fc_width, name="fc7")(features)), attention

@@ -12,6 +12,7 @@ from affectjax import storage, tables
 from affectjax.errors import InputError
 from affectjax.labels.locate import USABLE
 from affectjax.records import framing
+from affectjax.records.copies import LocalCopies
 from affectjax.records.schema import Field, Record, Schema
 
 STAMP = storage.stamp("data", 1)
@@ -25,12 +26,16 @@ def read_framed(file: epath.Path, spans: Iterable[Sequence[int]]) -> Iterator[by
     with file.open("rb") as stream:
         for offset, length in spans:
             stream.seek(offset)
-            try:
-                yield framing.unframe(stream.read(length))
-            except ValueError:
-                raise InputError(
-                    f"{file} is damaged at byte {offset}; prepare it again with --overwrite"
-                ) from None
+            yield _checked(stream.read(length), file, offset)
+
+
+def _checked(framed: bytes, file: epath.Path, offset: int) -> bytes:
+    try:
+        return framing.unframe(framed)
+    except ValueError:
+        raise InputError(
+            f"{file} is damaged at byte {offset}; prepare it again with --overwrite"
+        ) from None
 
 
 class Dataset:
@@ -58,6 +63,7 @@ class Dataset:
         self._tables: dict[str, pd.DataFrame] = {}
         self.shards = [self._shard(name, size) for name, size in self.manifest["shards"].items()]
         self._spans = self.records[["shard", "offset", "length"]].to_numpy()
+        self._copies = LocalCopies()
 
     @classmethod
     def open(cls, data: "storage.Location | Dataset") -> "Dataset":
@@ -110,6 +116,10 @@ class Dataset:
         """The subjects' labels, less the cells marked as not observable."""
         return self.labels[self.labels["subject"].isin(subjects) & self.labels["value"].notna()]
 
+    def records_of(self, subjects: Sequence[str]) -> np.ndarray:
+        """The numbers of the subjects' records."""
+        return np.flatnonzero(self.records["subject"].isin(subjects))
+
     def verify(self) -> None:
         """Check every byte now. Otherwise each is checked when it is read."""
         for name in self.manifest["index"]:
@@ -128,9 +138,15 @@ class Dataset:
         spans, found = self._spans[numbers], {}
         for shard in np.unique(spans[:, 0]):
             (places,) = np.nonzero(spans[:, 0] == shard)
-            stored = read_framed(self.shards[shard], spans[places, 1:].tolist())
+            stored = self._read_shard(self.shards[shard], spans[places, 1:].tolist())
             found.update(zip(places, map(self._schema.parse, stored), strict=True))
         return [found[place] for place in range(len(numbers))]
+
+    def _read_shard(self, file: epath.Path, spans: Iterable[Sequence[int]]) -> Iterator[bytes]:
+        if not storage.in_bucket(file):
+            return read_framed(file, spans)
+        content = self._copies[file]
+        return (_checked(content[at : at + length], file, at) for at, length in spans)
 
     def stream(self, numbers: np.ndarray) -> Iterator[Record]:
         """Any number of records, in bounded memory."""

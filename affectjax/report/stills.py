@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from affectjax.records.schema import encode_crop
-from affectjax.tasks.base import Strip
+from affectjax.tasks.parts import Strip
 from affectjax.vision.align import aligned_square, landmarks_of
 from affectjax.vision.footage import Footage, Frame, Picture
 

@@ -1,21 +1,17 @@
-"""The three methods, behind one interface. No other code knows which method it serves."""
+"""The methods, behind one interface. No other layer asks which of them it serves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from affectjax import config, storage
+from affectjax import config, presets, storage
 from affectjax.errors import InputError, unknown
-from affectjax.tasks.au import ActionUnits
-from affectjax.tasks.base import Task
-from affectjax.tasks.micro import MicroExpressions
-from affectjax.tasks.valence import Valence
+from affectjax.tasks import au, micro, valence
+from affectjax.tasks.parts import Task
 
-TASKS: dict[str, type[Task[Any]]] = {
-    task.name: task for task in (ActionUnits, Valence, MicroExpressions)
-}
+TASKS: dict[str, Task] = {task.name: task for task in (au.TASK, valence.TASK, micro.TASK)}
 
 
-def task_named(name: str) -> type[Task[Any]]:
+def task_named(name: str) -> Task:
     if name not in TASKS:
         raise InputError(unknown("task", name, TASKS))
     return TASKS[name]
@@ -24,13 +20,9 @@ def task_named(name: str) -> type[Task[Any]]:
 def check_config(values: Mapping[str, Any], where: object) -> config.Config:
     if "task" not in values:
         raise InputError(f'{where} names no task; start it with a line such as extends = "au"')
-    return config.validate(task_named(str(values["task"])).config_class, values, where)
-
-
-def make_task(settings: config.Config, outputs: Sequence[str]) -> Task[Any]:
-    return task_named(settings.task)(settings, outputs)
+    return config.validate(task_named(str(values["task"])).config, values, where)
 
 
 def load_config(preset: storage.Location, overrides: Mapping[str, Any] | None) -> config.Config:
     """A named preset or TOML file, with ``overrides`` such as ``{"loss.name": "keyframes"}``."""
-    return check_config(config.override(config.read_preset(preset), overrides or {}), preset)
+    return check_config(presets.override(config.read_preset(preset), overrides or {}), preset)

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectjax.tasks.base import Prediction, Task
+from affectjax.tasks.parts import Inference
+from affectjax.tasks.streams import Prediction
 
 
 class MeanAttention:
     """A running mean over the predictions for single frames."""
 
-    def __init__(self, task: Task[Any]) -> None:
-        self._task, self._count = task, 0
+    def __init__(self, inference: Inference[Any]) -> None:
+        self._inference, self._count = inference, 0
         self._totals: dict[str, np.ndarray] = {}
 
     def extend(self, predictions: Iterable[Prediction]) -> None:
@@ -24,4 +25,4 @@ class MeanAttention:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         means = {name: total / self._count for name, total in self._totals.items()}
-        return self._task.attention_tables(means) if means else {}
+        return self._inference.attention_tables(means) if means else {}

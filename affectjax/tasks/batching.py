@@ -7,8 +7,10 @@ from typing import Generic, NamedTuple, TypeVar
 import jax
 import numpy as np
 
+from affectjax.devices import Shardings
+from affectjax.losses.objective import Variables
 from affectjax.records import Record
-from affectjax.tasks.base import Prediction
+from affectjax.tasks.streams import Prediction
 
 T = TypeVar("T")
 
@@ -25,14 +27,24 @@ def examples_at(step: int, batch: int, count: int, seed: int) -> np.ndarray:
 
 
 class Batcher(Generic[T]):
-    """Runs a jitted function on items, one fixed-size batch behind the caller.
+    """Runs ``run(variables, *arrays)`` on items, one fixed-size batch behind the caller.
 
-    One size means one compilation, and results that do not depend on what shares the batch. A size
-    of 1 is for live use, and answers at once.
+    One size means one compilation, and results that do not depend on what shares the batch. Each
+    device that holds the variables takes ``size`` items. A size of 1 is for live use, and answers
+    at once.
     """
 
-    def __init__(self, run: Callable[..., tuple], arrays: Callable[[T], tuple], size: int) -> None:
-        self._run, self._arrays, self._size = run, arrays, size
+    def __init__(
+        self,
+        run: Callable[..., tuple],
+        variables: Variables,
+        arrays: Callable[[T], tuple],
+        size: int,
+    ) -> None:
+        self._run, self._variables, self._arrays = run, jax.device_put(variables), arrays
+        held_by = jax.tree.leaves(self._variables["params"])[0].devices()
+        self._sharding = Shardings.over([d for d in jax.local_devices() if d in held_by]).batch
+        self._size = size * len(held_by)
         self._waiting: list[T] = []
         self._running: tuple[list[T], tuple] = [], ()
 
@@ -52,7 +64,9 @@ class Batcher(Generic[T]):
         if waiting:
             inputs = [self._arrays(item) for item in waiting]
             inputs += inputs[-1:] * (self._size - len(inputs))
-            self._running = waiting, self._run(*map(np.stack, zip(*inputs, strict=True)))
+            batch = [np.stack(column) for column in zip(*inputs, strict=True)]
+            results_to_come = self._run(self._variables, *jax.device_put(batch, self._sharding))
+            self._running = waiting, results_to_come
         results = jax.device_get(results)
         return [(item, [array[i] for array in results]) for i, item in enumerate(items)]
 

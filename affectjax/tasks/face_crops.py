@@ -1,20 +1,18 @@
 """Records that are one aligned face in one frame."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import jax
 import numpy as np
 import pandas as pd
 import pydantic
-from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
 from affectjax.labels.clips import Intervals
 from affectjax.labels.locate import TRACK, USABLE
-from affectjax.models.pixels import Augmentation, Camera
 from affectjax.records import Dataset, Field, Record, schema
-from affectjax.tasks.base import Preprocessing, Recorder, Strip, varied
+from affectjax.tasks.parts.labelling import Strip, sample_of_labels
+from affectjax.tasks.streams import Preprocessing, Recorder
 from affectjax.vision.align import aligned_square
 from affectjax.vision.tracker import TrackedFrame
 
@@ -73,26 +71,11 @@ def read_faces(data: Dataset, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return np.stack(crops)[places], np.stack(landmarks)[places]
 
 
-def augmented(
-    cut: Callable[[Array, Array, Camera], Array],
-    crops: UInt8[Array, "batch time crop crop 3"],
-    landmarks: Float[Array, "batch time 68 2"],
-    limits: Augmentation,
-    key: PRNGKeyArray,
-) -> Float[Array, "batch time ..."]:
-    """``cut`` every face, with one random camera for the frames of each example."""
-    count, frames = crops.shape[:2]
-    cameras = jax.vmap(lambda key: Camera.draw(key, limits, frames))(jax.random.split(key, count))
-    # One time step after another, the resampling filters fit in a CPU's cache.
-    by_time = jax.tree.map(lambda x: x.swapaxes(0, 1), (crops, landmarks, cameras))
-    return jax.lax.map(lambda step: jax.vmap(cut)(*step), by_time).swapaxes(0, 1)
-
-
 def strips_at_peaks(data: Dataset, delay: float) -> list[Strip]:
     """The frames with the highest labels, between their neighbours a few frames and more away."""
     labels = data.labels.query(USABLE).sort_values("value", ascending=False, kind="stable")
     tracks, strips = data.records.groupby(TRACK), []
-    for _, label in varied(labels).iterrows():
+    for _, label in sample_of_labels(labels).iterrows():
         own, peak = tracks.get_group((label["video"], label["face_id"])), label["frame"]
         if delay:
             peak = own["frame"][(own["timestamp"] - (label["time"] - delay)).abs().idxmin()]

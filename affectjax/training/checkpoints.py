@@ -4,14 +4,18 @@ import contextlib
 import hashlib
 import sys
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import orbax.checkpoint as ocp
 from etils import epath
 
+from affectjax import devices, migrations
 from affectjax.errors import InputError
+from affectjax.runs import Run
 
 UNRANKED = sys.float_info.max
 """The error of a checkpoint that is only there to resume from."""
@@ -25,48 +29,82 @@ def _digest(state: Any) -> str:
     return digest.hexdigest()
 
 
+@jax.jit
+def _copy(state: Any) -> Any:
+    return jax.tree.map(jnp.copy, state)
+
+
 class Checkpoints:
-    def __init__(self, folder: epath.Path) -> None:
+    """The state is the same on all devices, so the leading process saves it alone."""
+
+    def __init__(self, run: Run, stage: str) -> None:
         def merit(metrics: Any) -> float:
             return -metrics["error"]
 
-        policies, self._folder = ocp.checkpoint_managers, folder
+        self._folder, self._version = run.checkpoints(stage), run.version
+        self._folder.mkdir(parents=True, exist_ok=True)
+        policies, process = ocp.checkpoint_managers, jax.process_index()
         best = policies.BestN(get_metric_fn=merit, n=1)
         options = ocp.CheckpointManagerOptions(
             best_fn=merit,
             preservation_policy=policies.AnyPreservationPolicy([policies.LatestN(n=1), best]),
-            cleanup_tmp_directories=True,
+            cleanup_tmp_directories=devices.leads(),
+            create=False,
+            enable_async_checkpointing=False,
+            multiprocessing_options=ocp.options.MultiprocessingOptions(
+                process, {process}, barrier_sync_key_prefix=f"process{process}"
+            ),
         )
-        with self._reading(folder):
-            self._manager = ocp.CheckpointManager(folder, options=options)
+        with self._reading(self._folder):
+            self._manager = ocp.CheckpointManager(self._folder, options=options)
+        self._writer = ThreadPoolExecutor(max_workers=1)
+        self._written: Future[None] | None = None
 
     @property
     def latest(self) -> int:
         """Its step, or 0 if there is none."""
         return self._manager.latest_step() or 0
 
-    @property
     def best(self) -> int:
-        with self._writing():
-            self._manager.wait_until_finished()
+        """Its step, once everything is written. Every process calls it."""
+        self._wait()
+        devices.wait_for_all("checkpoints written")
+        self._manager.reload()
         return self._manager.best_step() or 0
 
     def save(self, step: int, state: Any, error: float) -> None:
-        """Return at once, and write in the background."""
-        metrics = {"error": error, "digest": _digest(state)}
-        with self._writing():
-            self._manager.save(step, args=ocp.args.StandardSave(state), metrics=metrics, force=True)
+        """Copy the state on its device, and leave fetching, hashing and writing to a thread."""
+        if devices.leads():
+            self._wait()
+            # The next step will overwrite the state's own buffers.
+            copy = _copy(jax.tree.map(lambda array: array.addressable_data(0), state))
+            self._written = self._writer.submit(self._write, step, copy, error)
 
-    def restore(self, step: int, layout: Any) -> Any:
+    def restore(self, step: int, like: Any) -> Any:
+        """NumPy arrays, with the structure, shapes and types of ``like``."""
+        layout = jax.tree.map(lambda array: np.empty(array.shape, array.dtype), like)
+        layout = migrations.downgrade(layout, self._version)
         with self._reading(self._folder / str(step)):
             state = self._manager.restore(step, args=ocp.args.StandardRestore(layout))
             if _digest(state) != (self._manager.metrics(step) or {}).get("digest"):
                 raise ValueError("it is not what was saved")
-        return state
+        return migrations.upgrade(state, self._version)
 
     def close(self) -> None:
+        with self._writer:
+            self._wait()
+        self._manager.close()
+
+    def _write(self, step: int, state: Any, error: float) -> None:
+        state = migrations.downgrade(jax.device_get(state), self._version)
+        metrics = {"error": error, "digest": _digest(state)}
         with self._writing():
-            self._manager.close()
+            self._manager.save(step, args=ocp.args.StandardSave(state), metrics=metrics, force=True)
+
+    def _wait(self) -> None:
+        written, self._written = self._written, None
+        if written:
+            written.result()
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:

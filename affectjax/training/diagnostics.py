@@ -2,24 +2,18 @@
 
 import numpy as np
 
-from affectjax import devices, storage
+from affectjax import devices, storage, tasks
 from affectjax.inference.model import load
 from affectjax.records import Dataset
 from affectjax.report import figures, page
 from affectjax.runs import REPORT, Run
 from affectjax.tasks.attention import MeanAttention
-from affectjax.tasks.base import FRAMES, drain
+from affectjax.tasks.parts import FRAMES
+from affectjax.tasks.streams import drain
 
 _SAMPLE = 256
-_CURVES = {
-    "loss": ("Loss terms", "Training minimises their sum. Each point is a mean over ten steps."),
-    "attention": (
-        "Label attention",
-        "Its entropy is 1 when it is even, and 0 when it is on one frame. All weight on the ends "
-        "is plain regression on keyframes. A loss that does not use it leaves it untrained.",
-    ),
-    "validation": ("Validation", "The checkpoint with the lowest error is kept."),
-}
+_LOSS = "Loss terms", "Training minimises their sum. Each point is a mean over ten steps."
+_VALIDATION = "Validation", "The checkpoint with the lowest error is kept."
 
 
 def write_report(run: Run, data: Dataset) -> None:
@@ -27,16 +21,18 @@ def write_report(run: Run, data: Dataset) -> None:
         return
     model, lines, sections = load(run), run.metrics(), []
     logged = list(dict.fromkeys(name for line in lines for name in line))
-    for prefix, (heading, text) in _CURVES.items():
+    config = model.config
+    own_curves = tasks.task_named(config.task).training.curves
+    for prefix, (heading, text) in {"loss": _LOSS, **own_curves, "validation": _VALIDATION}.items():
         if names := [name for name in logged if name.startswith(prefix)]:
             sections.append(page.Section(heading, text, figures.history(lines, names)))
     subjects = run.description.validation_subjects or run.description.train_subjects
-    numbers = model.task.records_of(data, subjects)
+    numbers = model.scoring.records_of(data, subjects)
     sample = data.stream(numbers[np.linspace(0, len(numbers) - 1, _SAMPLE).astype(int)])
-    attention = MeanAttention(model.task)
-    attention.extend(drain(model.predictor(), sample) if model.task.suffix == FRAMES else [])
+    attention = MeanAttention(model.inference)
+    if model.inference.suffix == FRAMES:
+        attention.extend(drain(model.predictor(), sample))
     text = f"The mean over {_SAMPLE} frames of {len(subjects)} people."
     sections += page.attention_sections(attention.tables(), text)
-    config = model.task.config
     notice = f"{config.task}, with the loss {config.loss.name}, for {config.steps:,} steps."
     storage.write_bytes(run.folder / REPORT, page.render(run.folder.name, notice, sections))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from affectjax.errors import InputError
@@ -16,6 +17,12 @@ from affectjax.runs import Run
 T = TypeVar("T")
 
 _LOG_EVERY = 10
+
+
+@jax.jit
+def _all_finite(variables: Variables) -> jax.Array:
+    """On the device, so that only one value comes back."""
+    return jnp.stack([jnp.isfinite(array).all() for array in jax.tree.leaves(variables)]).all()
 
 
 class Journal:
@@ -43,11 +50,11 @@ class Journal:
         self._read_pending()
         self._pending = step, scalars
 
-    def settle(self, step: int, variables: Variables) -> None:
+    def check(self, step: int, variables: Variables) -> None:
         """Make sure that ``variables`` are fit to be saved."""
         self._read_pending()
         self._close_line(step)
-        if not all(np.isfinite(array).all() for array in jax.tree.leaves(variables)):
+        if not _all_finite(variables):
             raise self._diverged(step, "the weights")
 
     def publish(self, step: int, scores: dict[str, float]) -> None:

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
-import orbax.checkpoint as ocp
+import optax
 from jaxtyping import PRNGKeyArray
 
-from affectjax import parallel
+from affectjax import devices, parallel
 from affectjax.config import Config
 from affectjax.losses.objective import Variables
 from affectjax.progress import log, progress_bar
 from affectjax.runs import Run
-from affectjax.tasks.base import Stage
+from affectjax.tasks.parts import Stage
 from affectjax.training import step as stepping
 from affectjax.training import termination
 from affectjax.training.checkpoints import UNRANKED, Checkpoints
@@ -26,10 +26,11 @@ Validate = Callable[[Variables], dict[str, float]]
 class StageRunner:
     """A stage and its compiled step, which serves any number of runs."""
 
-    def __init__(self, stage: Stage, config: Config) -> None:
+    def __init__(
+        self, stage: Stage, optimizer: optax.GradientTransformation, config: Config
+    ) -> None:
         self.stage, self._config = stage, config
-        self._shardings = stepping.Shardings.over_all_devices()
-        optimizer = stepping.make_optimizer(stage.optimizer, config.steps)
+        self._shardings = devices.Shardings.over(jax.devices())
         self._step = stepping.make_step(stage.objective, optimizer, self._shardings)
         self._start = jax.jit(
             lambda variables: stepping.start(variables, optimizer),
@@ -45,40 +46,41 @@ class StageRunner:
         key: PRNGKeyArray,
     ) -> Variables:
         """Train to the last step. Returns the variables that validated best, or else the last."""
-        variables, key = jax.device_get(variables), self._shardings.everywhere(key)
+        replicate = self._shardings.replicate
+        variables, key = jax.device_get(variables), replicate(key)
         params = variables["params"]
         trained = {name: params[name] for name in self.stage.trainable or params}
-        frozen = {name: value for name, value in params.items() if name not in trained}
-        frozen = self._shardings.everywhere(frozen)
+        frozen = replicate({name: value for name, value in params.items() if name not in trained})
         state = self._start({**variables, "params": trained})
-        layout = jax.tree.map(ocp.utils.to_shape_dtype_struct, state)
 
-        def whole(state: stepping.TrainState) -> Variables:
-            """On this process's own device, for work that the others take no part in."""
-            variables = {**state.variables, "params": {**frozen, **state.variables["params"]}}
-            return jax.tree.map(lambda array: array.addressable_data(0), variables)
+        def all_variables(state: stepping.TrainState) -> Variables:
+            params = {**frozen, **state.variables["params"]}
+            return devices.on_local_devices({**state.variables, "params": params})
 
         last, every = self._config.steps, self._config.checkpoint_every
-        saved = Checkpoints(run.checkpoints(self.stage.name))
+        saved = Checkpoints(run, self.stage.name)
         with termination.watch() as must_stop, contextlib.closing(saved):
             if done := saved.latest:
-                state = saved.restore(done, layout)
+                state = replicate(saved.restore(done, like=state))
             journal = Journal(run, self.stage.name, done, last)
             for step, batch in journal.timing(self._feed(make_batches, done)):
                 state, scalars = self._step(state, frozen, batch, key)
                 journal.add(step, scalars)
                 due, stopping = step % every == 0 or step == last, must_stop(step)
                 if due or stopping:
-                    journal.settle(step, state.variables)
-                    scores = validate(whole(state)) if validate and due else {}
+                    journal.check(step, state.variables)
+                    scores = validate(all_variables(state)) if validate and due else {}
                     journal.publish(step, scores)
                     saved.save(step, state, scores.get("error", -step) if due else UNRANKED)
                 if stopping:
                     log.warning(f"Stopped by SIGTERM at step {step}; run it again to resume")
                     raise SystemExit(termination.EXIT_STATUS)
+            best = saved.best()
             if validate:
-                log.info(f"{self.stage.name}: keeping step {saved.best}, which validated best")
-            return whole(saved.restore(saved.best, layout))
+                log.info(f"{self.stage.name}: keeping step {best}, which validated best")
+            if best != last:
+                state = replicate(saved.restore(best, like=state))
+            return all_variables(state)
 
     def _feed(self, make_batches: MakeBatches, done: int) -> Iterator[tuple[int, Any]]:
         """Batches, already on their devices, with the number of the step that each completes."""

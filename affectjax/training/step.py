@@ -7,10 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
-from affectjax.config import OptimizerConfig
+from affectjax.devices import Shardings
 from affectjax.errors import InputError
 from affectjax.losses.objective import Objective, Outcome, Terms, Variables
 
@@ -25,58 +24,22 @@ class TrainState(NamedTuple):
 Step = Callable[[TrainState, Variables, Any, PRNGKeyArray], tuple[TrainState, Terms]]
 
 
-class Shardings(NamedTuple):
-    """Data parallelism: each device holds the whole model, and its share of every batch."""
-
-    replicated: NamedSharding
-    batch: NamedSharding
-
-    @classmethod
-    def over_all_devices(cls) -> "Shardings":
-        mesh = Mesh(np.array(jax.devices()), ("batch",))
-        return cls(
-            NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, PartitionSpec("batch"))
-        )
-
-    def everywhere(self, tree: Any) -> Any:
-        """Copy to all devices what every process holds alike."""
-        return jax.jit(lambda tree: tree, out_shardings=self.replicated)(tree)
-
-
-def learning_rate(config: OptimizerConfig, steps: int) -> optax.Schedule:
-    warmup = round(config.warmup * steps)
-    if config.schedule == "cosine":
-        after = optax.cosine_decay_schedule(config.learning_rate, max(steps - warmup, 1))
-    else:
-        every = max(round(config.decay_every * steps), 1)
-        first = round(config.decay_from * steps) or every
-        cuts = dict.fromkeys(range(first - warmup, steps, every), config.decay)
-        after = optax.piecewise_constant_schedule(config.learning_rate, cuts)
-    rise = optax.linear_schedule(config.learning_rate / (warmup + 1), config.learning_rate, warmup)
-    return optax.join_schedules([rise, after], [warmup])
-
-
-def make_optimizer(config: OptimizerConfig, steps: int) -> optax.GradientTransformation:
-    rate = learning_rate(config, steps)
-    clip = optax.clip_by_global_norm(config.clip_norm) if config.clip_norm else optax.identity()
-    if config.name == "adamw":
-        return optax.chain(
-            clip, optax.adamw(rate, config.momentum, weight_decay=config.weight_decay)
-        )
-    decay = optax.add_decayed_weights(config.weight_decay)
-    return optax.chain(clip, decay, optax.sgd(rate, config.momentum))
-
-
 def start(variables: Variables, optimizer: optax.GradientTransformation) -> TrainState:
     return TrainState(jnp.zeros((), jnp.int32), variables, optimizer.init(variables["params"]))
 
 
-def _check_terms(terms: object) -> None:
+def total_loss(
+    objective: Objective, variables: Variables, batch: Any, key: PRNGKeyArray
+) -> tuple[Float[Array, ""], Outcome]:
+    """The sum of the loss's terms, in the form that ``jax.grad(has_aux=True)`` takes."""
+    outcome = objective(variables, batch, key)
+    terms = outcome.terms
     if not isinstance(terms, dict) or not terms or any(map(np.ndim, terms.values())):
         shapes = jax.tree.map(np.shape, terms)
         raise InputError(
             f"a loss must return a dict of named scalars, but gave the shapes {shapes}"
         )
+    return jnp.asarray(sum(terms.values())), outcome
 
 
 def make_step(
@@ -87,14 +50,12 @@ def make_step(
     def step(
         state: TrainState, frozen: Variables, batch: Any, key: PRNGKeyArray
     ) -> tuple[TrainState, Terms]:
-        def total(params: Variables) -> tuple[Array, Outcome]:
+        def loss_of(params: Variables) -> tuple[Array, Outcome]:
             variables = {**state.variables, "params": {**frozen, **params}}
-            outcome = objective(variables, batch, jax.random.fold_in(key, state.step))
-            _check_terms(outcome.terms)
-            return jnp.asarray(sum(outcome.terms.values())), outcome
+            return total_loss(objective, variables, batch, jax.random.fold_in(key, state.step))
 
         params = state.variables["params"]
-        (loss, outcome), gradients = jax.value_and_grad(total, has_aux=True)(params)
+        (loss, outcome), gradients = jax.value_and_grad(loss_of, has_aux=True)(params)
         updates, optimizer_state = optimizer.update(gradients, state.optimizer, params)
         params = optax.apply_updates(params, updates)
         variables = {**state.variables, **outcome.state, "params": params}
@@ -102,10 +63,10 @@ def make_step(
         scalars = {"loss": loss, **terms, **outcome.diagnostics}
         return TrainState(state.step + 1, variables, optimizer_state), scalars
 
-    whole = shardings.replicated
+    replicated = shardings.replicated
     return jax.jit(
         step,
-        in_shardings=(whole, whole, shardings.batch, whole),
-        out_shardings=whole,
+        in_shardings=(replicated, replicated, shardings.batch, replicated),
+        out_shardings=replicated,
         donate_argnums=0,
     )

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from affectjax import parallel, storage, tables, tasks
+from affectjax.evaluation.evaluating import evaluate
 from affectjax.inference.model import load
 from affectjax.inference.prediction import predict
 from affectjax.progress import log
 from affectjax.report import page, text
-from affectjax.training.evaluation import evaluate
 from affectjax.training.trainer import train
 from affectjax.workflows.demos import Demo, Results
 from affectjax.workflows.preparation import prepare
@@ -76,7 +76,7 @@ def demo(
     subject = scores["subjects"][0]
     video = labels.parent / data.labels_of([subject])["name"].iloc[0]
     predict(video, model, out=folder / "predictions")
-    predictions = pd.read_csv(folder / "predictions" / f"{video.stem}{model.task.suffix}")
+    predictions = pd.read_csv(folder / "predictions" / f"{video.stem}{model.inference.suffix}")
 
     summary = page.Section(
         "Scores",

@@ -5,28 +5,11 @@ import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from affectjax import config, storage, tasks
+from affectjax import config, presets, storage, tasks
 from affectjax.errors import InputError
-from affectjax.labels import elan, table
-from affectjax.labels.sheet import read_sheet
 from affectjax.records import Dataset
-from affectjax.tasks.base import Coding
+from affectjax.tasks.parts import Coding
 from data_prep import builder, datasets
-
-
-def read_labels(task: str, labels: storage.Location, fps: float | None = None) -> table.Labels:
-    """Read and check a user's labels, without decoding any video."""
-    path = storage.local_path(labels)
-    if task == "au" and (files := elan.files_at(path)):
-        return elan.read(path, files)
-    sheet = read_sheet(path, header_has=["video"])
-    sheet.require("subject")
-    rows, footage = table.read_rows(sheet, fps)
-    coded = tasks.task_named(task).read_labels(sheet, rows)
-    sheet.finish()
-    if coded["value"].isna().all():
-        raise InputError(f"{labels} has no coded cell")
-    return table.Labels(sheet.path, {name: footage[name] for name in coded["name"].unique()}, coded)
 
 
 def _refuse(options: Iterable[str], where: str) -> None:
@@ -68,15 +51,15 @@ def prepare(
         overrides: Changes to how faces become records, such as ``{"size": 192}``.
         overwrite: Replace data that was prepared from other labels or options.
     """
-    method, folder = tasks.task_named(task), storage.any_path(out)
-    settings = config.override(method.preprocessing.model_dump(), overrides or {})
-    preprocessing = config.validate(type(method.preprocessing), settings, "prepare")
+    labelling, folder = tasks.task_named(task).labelling, storage.any_path(out)
+    settings = presets.override(labelling.preprocessing.model_dump(), overrides or {})
+    preprocessing = config.validate(type(labelling.preprocessing), settings, "prepare")
     declared = _given(fully_coded=fully_coded or None, delay=delay)
-    _refuse(set(declared) - set(method.coding_options), task)
+    _refuse(set(declared) - set(labelling.coding_options), task)
     options = _given(classes=classes, frame_offset=frame_offset)
     if dataset is None:
         _refuse(options, "a label table")
-        checked = read_labels(task, labels, fps)
+        checked = labelling.read(storage.local_path(labels), fps)
     else:
         reader = datasets.reader(dataset, task)
         options |= _given(fps=fps)
@@ -85,7 +68,7 @@ def prepare(
     if one_face:
         checked = dataclasses.replace(checked, one_face=True)
     coding = config.validate(Coding, {**checked.coding, **declared}, "prepare")
-    return builder.build(method, checked, folder, preprocessing, coding, overwrite)
+    return builder.build(tasks.task_named(task), checked, folder, preprocessing, coding, overwrite)
 
 
 def _given(**options: Any) -> dict[str, Any]:

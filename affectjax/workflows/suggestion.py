@@ -16,7 +16,7 @@ from affectjax.inference.prediction import for_each
 from affectjax.labels import cells, proposals
 from affectjax.progress import log, progress_bar
 from affectjax.report import stills
-from affectjax.tasks.base import FRAMES
+from affectjax.tasks.parts import FRAMES
 from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
 
@@ -25,7 +25,7 @@ _TILE = 192
 
 
 def _action_units(asked: Sequence[str], model: Model, random: bool) -> list[str]:
-    known = model.task.outputs if model.task.name == "au" else ()
+    known = model.inference.action_units
     aus = [cells.action_unit(name) or cells.action_unit(f"AU{name}") or name for name in asked]
     if odd := [name for name in aus if not cells.action_unit(name)]:
         raise InputError(f"name an action unit like AU12, not {odd[0]!r}")

@@ -1,4 +1,4 @@
-"""CFLF as one would write it in PyTorch, from the paper's equations and stock layers."""
+"""CFLF in PyTorch, from the paper's equations and stock layers. Like ours, it has no dead taps."""
 
 import operator
 from collections.abc import Iterator, Mapping
@@ -13,17 +13,16 @@ from benchmarks.baselines.weights import load_weights
 
 
 def _conv_norm(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs)
-    )
+    convolution = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
 
 
 class Block(nn.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, sizes: tuple[int, int]) -> None:
         super().__init__()
         stride = outputs // inputs
-        self.first = _conv_norm(inputs, outputs, 3, stride)
-        self.second = _conv_norm(outputs, outputs, 3)
+        self.first = _conv_norm(inputs, outputs, sizes[0], stride)
+        self.second = _conv_norm(outputs, outputs, sizes[1])
         self.shortcut = _conv_norm(inputs, outputs, 1, 2) if stride == 2 else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
@@ -35,10 +34,12 @@ class Tower(nn.Module):
         super().__init__()
         self.stem = _conv_norm(channels, width, 7, 2)
         widths = [width * factor for factor in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
-        self.blocks = nn.Sequential(*map(Block, widths, widths[1:]))
+        # From 2x2 to 1x1 maps, two of the three taps meet them; on 1x1 maps, only the middle one.
+        sizes = [(3, 3)] * 6 + [(2, 1), (1, 1)]
+        self.blocks = nn.Sequential(*map(Block, widths, widths[1:], sizes))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = nn.functional.max_pool2d(self.stem(x).relu_(), 3, 2, 1)
+        x = nn.functional.max_pool2d(self.stem(x), 3, 2, 1).relu_()
         return self.blocks(x).mean((2, 3))
 
 
@@ -92,12 +93,8 @@ def loss(outputs: tuple[Tensor, Tensor, Tensor], labels: Tensor) -> Tensor:
 def translate(params: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """Our parameters, or their gradients, under PyTorch's names and layouts."""
 
-    def conv_norm(name: str, layer: Mapping[str, Any], size: int) -> Iterator[tuple[str, Any]]:
-        # Dead taps are zeros. On 1x1 maps the middle one lives; from 2x2 to 1x1, the last two.
-        dead = size - len(layer["kernel"])
-        padding = (dead - dead // 2, dead // 2)
-        kernel = np.pad(layer["kernel"], (padding, padding, (0, 0), (0, 0)))
-        yield f"{name}.0.weight", kernel.transpose(2, 3, 0, 1)
+    def conv_norm(name: str, layer: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+        yield f"{name}.0.weight", layer["kernel"].transpose(3, 2, 0, 1)
         yield f"{name}.1.weight", layer["norm"]["scale"]
         yield f"{name}.1.bias", layer["norm"]["bias"]
 
@@ -113,20 +110,19 @@ def translate(params: Mapping[str, Any]) -> dict[str, np.ndarray]:
         "readout.weight": params["lstm_readout"].T,
     }
     for m in range(9):
-        tower = jax.tree.map(operator.itemgetter(m), jax.device_get(params["towers"]["resnet"]))
-        state.update(conv_norm(f"towers.{m}.stem", tower["stem"], 7))
+        tower = jax.tree.map(operator.itemgetter(m), jax.device_get(params["towers"]["backbone"]))
+        state.update(conv_norm(f"towers.{m}.stem", tower["stem"]))
         for block in range(8):
             for name, layer in tower[f"block{block}"].items():
-                size = 1 if name == "shortcut" else 3
-                state.update(conv_norm(f"towers.{m}.blocks.{block}.{name}", layer, size))
+                state.update(conv_norm(f"towers.{m}.blocks.{block}.{name}", layer))
     return state
 
 
 def from_params(params: Mapping[str, Any]) -> CFLF:
     """A model with the same weights as ours."""
-    (aus, context), (*_, width, channels) = (
+    (aus, context), (*_, channels, width) = (
         params["contexts"].shape,
-        params["towers"]["resnet"]["stem"]["kernel"].shape,
+        params["towers"]["backbone"]["stem"]["kernel"].shape,
     )
     widths = len(params["fusion_score"]), len(params["lstm_recurrent"])
     model = CFLF(aus, channels, width, context, *widths)

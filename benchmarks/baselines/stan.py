@@ -34,8 +34,8 @@ class Spatial(nn.Module):
         x = images.permute(0, 3, 1, 2)  # Channels last in memory.
         for block, depth in enumerate(_DEPTHS, start=1):
             for layer in range(1, depth + 1):
-                x = self.convs[f"conv{block}_{layer}"](x).relu_()
-            x = nn.functional.max_pool2d(x, 2)
+                x = self.convs[f"conv{block}_{layer}"](x)
+                x = (nn.functional.max_pool2d(x, 2) if layer == depth else x).relu_()
             if block == self.attention_after:
                 w = self.attention
                 hidden = (torch.einsum("ncij,ijch->nijh", x, w["hidden"]) + w["hidden_bias"]).tanh()

@@ -74,7 +74,7 @@ def check(model: Model, data: Path, condition: str = "as filmed") -> dict[str, d
     }
     scores = pd.concat(videos, names=["video"]).reset_index(0).fillna(0)
     found = {}
-    for au, rows in truth[truth["au"].isin(model.task.outputs)].merge(scores).groupby("au"):
+    for au, rows in truth[truth["au"].isin(model.description.outputs)].merge(scores).groupby("au"):
         present, absent = (rows[rows["present"] == side] for side in (True, False))
         auc = london.auc(present[f"{au}_r"], absent[f"{au}_r"])
         found[au] = {

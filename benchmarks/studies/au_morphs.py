@@ -10,7 +10,7 @@ import pandas as pd
 
 import affectjax
 from affectjax import metrics
-from affectjax.training.scoring import bootstrap
+from affectjax.evaluation.scoring import bootstrap
 from benchmarks.studies import london
 
 

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 import affectjax
+from affectjax.evaluation import contrasts
+from affectjax.evaluation.evaluating import predict_pairs
 from affectjax.labels.segments import turning_points
-from affectjax.tasks import ActionUnits
-from affectjax.training import contrasts
-from affectjax.training.evaluation import predict_pairs
+from affectjax.tasks.au.scoring import AUScoring
 from benchmarks.studies import test_bed
 
 _BUDGET, _SEEDS = 50, 3
@@ -56,7 +56,7 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
             changes, where = {**_SHORT, **overrides, "seed": seed}, f"coding-{name}-{init}-{seed}"
             run = affectjax.train("au", prepared, out=out / where, overrides=changes, init=init)
             pairs = predict_pairs(affectjax.load(run), bed, scored)
-            found[seed] = contrasts.draws(ActionUnits.metrics, pairs)
+            found[seed] = contrasts.draws(AUScoring.metrics, pairs)
         return found
 
     return {

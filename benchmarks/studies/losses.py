@@ -8,11 +8,11 @@ import pandas as pd
 
 import affectjax
 from affectjax import metrics, storage
+from affectjax.evaluation import contrasts
+from affectjax.evaluation.comparison import Bench, Contender
 from affectjax.labels.thinning import Coder
 from affectjax.runs import Run
-from affectjax.tasks import ActionUnits
-from affectjax.training import contrasts
-from affectjax.workflows.comparison import Bench, Contender
+from affectjax.tasks import au
 from benchmarks.studies import london, test_bed
 from benchmarks.studies.ridge import ridge_pairs
 
@@ -48,10 +48,10 @@ def _against_the_winner(bench: Bench, seeds: int) -> dict[str, Any]:
     }
     for name, labelled in (
         ("every frame", data),
-        ("keyframes", ActionUnits.recode(data, training, Coder())),
+        ("keyframes", au.TASK.labelling.recode(data, training, Coder())),
     ):
         pairs = ridge_pairs(data, labelled.labels_of(training), scored)
-        draws[f"ridge, {name}"] = {0: contrasts.draws(ActionUnits.metrics, pairs)}
+        draws[f"ridge, {name}"] = {0: contrasts.draws(au.TASK.scoring.metrics, pairs)}
     rows = {name: contrasts.contrast(own, draws[WINNER]) for name, own in draws.items()}
     floor, winner, ceiling = (rows[name]["icc"] for name in ("keyframes", WINNER, "supervised"))
     last = Run.open(bench.run_folder(Contender.of("cflf"), Coder(), 0)).metrics()[-1]

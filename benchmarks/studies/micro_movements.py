@@ -13,7 +13,7 @@ import affectjax
 from affectjax import metrics, parallel
 from affectjax.records import Dataset
 from affectjax.report import figures
-from affectjax.tasks.base import PLACE
+from affectjax.tasks.streams import PLACE
 from benchmarks.studies import london
 from data_prep.synthetic.micro import CLASSES, write_micro_clip
 

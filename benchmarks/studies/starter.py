@@ -21,11 +21,11 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     passed = sorted(
         {"AU12", *(au for au, figures in found["as filmed"].items() if figures["passes"])}
     )
-    task = tasks.make_task(model.task.config, passed)
+    training = tasks.au.TASK.training(model.config, passed)
     constant = {au: model.description.statistics["constant"][au] for au in passed}
     about = dataclasses.replace(
         model.description, outputs=passed, statistics={"constant": constant}
     )
     with Run.writing(storage.any_path(out / "starter"), about, overwrite=True) as shipped:
-        shipped.finish(fine_tuning.adopt(task.initialise(jax.random.key(0)), task, model))
+        shipped.finish(fine_tuning.adopt(training.initialise(jax.random.key(0)), training, model))
     return found

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 import affectjax
-from affectjax import tasks
-from affectjax.tasks.base import TrainingSet
+from affectjax.training import Kit
 from benchmarks.studies import london
 from data_prep.synthetic.expressions import FPS
 
@@ -46,8 +45,9 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     late = table.assign(valence=table.groupby("video")["valence"].shift(round(PLANTED_DELAY * FPS)))
     late.to_csv(labels := out / "morphs" / "valence-late.csv", index=False)
     delayed = affectjax.prepare("valence", labels, out=out / "valence-late-data")
-    task = tasks.make_task(tasks.load_config("valence", {"delay": "estimate"}), delayed.outputs)
-    estimate = task.fit_statistics(TrainingSet(delayed, delayed.subjects("train"), {}))["delay"]
+    estimate = Kit("valence", delayed, overrides={"delay": "estimate"}).description.statistics[
+        "delay"
+    ]
     results["delay"] = {"planted": PLANTED_DELAY, "estimated": estimate}
     results["mean_ccc"] = {name: np.mean(results[name]["ccc"]).round(3) for name in VARIANTS}
     return results

@@ -1,11 +1,12 @@
 """The keys of the action-unit presets."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import Field, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt
 
 from affectjax.config import Config, Section
-from affectjax.models import Augmentation
+from affectjax.models import CFLF, Augmentation
 from affectjax.models.cflf import Fusion
 
 
@@ -17,6 +18,10 @@ class ModelConfig(Section):
     fusion: Fusion = "attention"
     context: bool = True
     mixed_precision: bool = False
+    weights: Annotated[str | None, AfterValidator(lambda source: source or None)] = None
+
+    def build(self, outputs: Sequence[str]) -> CFLF:
+        return CFLF(len(outputs), **self.model_dump(exclude={"weights"}))
 
 
 class AUConfig(Config):

@@ -1,29 +1,17 @@
 """Draw batches of segments from prepared data."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from affectjax import devices
 from affectjax.labels.locate import USABLE
 from affectjax.losses import EveryAU
+from affectjax.objectives.segments import Segments
 from affectjax.tasks.au.config import AUConfig
-from affectjax.tasks.base import TrainingSet
 from affectjax.tasks.batching import examples_at
 from affectjax.tasks.face_crops import read_faces
-
-
-class Segments(NamedTuple):
-    """A ``SegmentBatch`` as it leaves the host, with crops and landmarks in place of images."""
-
-    crops: Any
-    landmarks: Any
-    au: Any
-    times: Any
-    labels: Any
-    mask: Any
-    every_au: Any
+from affectjax.tasks.parts import TrainingSet
 
 
 def draw_frames(rng: np.random.Generator, valley: int, peak: int, count: int) -> np.ndarray:

@@ -1,11 +1,12 @@
 """The keys of the micro-expression presets."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from affectjax.config import Config, Section, Share
-from affectjax.models.gacnn import Layer
+from affectjax.models.gacnn import GACNN, Layer
 
 
 class ModelConfig(Section):
@@ -13,6 +14,9 @@ class ModelConfig(Section):
     layer: Layer = "gat"
     node_identity: bool
     dropout: Share
+
+    def build(self, outputs: Sequence[str]) -> GACNN:
+        return GACNN(len(outputs), **self.model_dump())
 
 
 class GraphConfig(Section):

@@ -1,5 +1,7 @@
 """Which clips train a fold, and how a record becomes a graph."""
 
+from collections.abc import Sequence
+
 import jraph
 import numpy as np
 import pandas as pd
@@ -7,9 +9,10 @@ import pandas as pd
 from affectjax.labels.locate import USABLE
 from affectjax.models.graphs import clip_graph
 from affectjax.records import Dataset, Record
-from affectjax.tasks.base import PLACE, TrainingSet
 from affectjax.tasks.micro.config import GraphConfig, MicroConfig
 from affectjax.tasks.micro.records import SIZE
+from affectjax.tasks.parts import TrainingSet
+from affectjax.tasks.streams import PLACE
 from affectjax.vision.flow import select_frames
 
 
@@ -28,6 +31,12 @@ def record_graph(record: Record, config: GraphConfig) -> jraph.GraphsTuple:
     if config.flow == "magnitude":
         flow = np.hypot(flow[..., 0], flow[..., 1])
     return clip_graph(location[frames], flow.reshape(*flow.shape[:2], -1))
+
+
+def records_at(alpha: float, data: Dataset, subjects: Sequence[str]) -> np.ndarray:
+    """The numbers of the subjects' records at one magnification."""
+    numbers = data.records_of(subjects)
+    return numbers[data.records["alpha"].to_numpy()[numbers] == alpha]
 
 
 def _copies(data: Dataset, subjects: list[str], alpha: float) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from affectjax.errors import InputError
 from affectjax.labels.clips import LONGEST_CLIP, Intervals
 from affectjax.models.graphs import NODES
 from affectjax.records import Field, Record, schema
-from affectjax.tasks.base import Preprocessing, Recorder
+from affectjax.tasks.streams import Preprocessing, Recorder
 from affectjax.vision import flow, mesh, tracker
 from affectjax.vision.align import aligned_square
 from affectjax.vision.footage import Frame

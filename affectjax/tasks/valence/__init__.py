@@ -1,5 +1,12 @@
 """Continuous valence and arousal, by STAN."""
 
-from affectjax.tasks.valence.task import Valence
+from affectjax.tasks.parts import Task
+from affectjax.tasks.valence.config import ValenceConfig
+from affectjax.tasks.valence.inference import ValenceInference
+from affectjax.tasks.valence.labelling import ValenceLabelling
+from affectjax.tasks.valence.scoring import ValenceScoring
+from affectjax.tasks.valence.training import ValenceTraining
 
-__all__ = ["Valence"]
+TASK = Task(
+    "valence", ValenceConfig, ValenceLabelling(), ValenceTraining, ValenceInference, ValenceScoring
+)

@@ -1,11 +1,12 @@
 """The keys of the valence presets."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveInt, model_validator
 
 from affectjax.config import Config, Section, Share
-from affectjax.models import Augmentation
+from affectjax.models import STAN, Augmentation
 
 
 def _odd(length: int) -> int:
@@ -24,6 +25,9 @@ class ModelConfig(Section):
     dropout: Share
     batch_norm: bool = False
     mixed_precision: bool = False
+
+    def build(self, outputs: Sequence[str]) -> STAN:
+        return STAN(len(outputs), **self.model_dump())
 
 
 class InputConfig(Section):

@@ -3,30 +3,25 @@
 import math
 import tempfile
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from affectjax import devices
 from affectjax.labels import segments, traces
+from affectjax.objectives.windows import Windows
 from affectjax.progress import progress_bar
 from affectjax.records import Dataset, Record
-from affectjax.tasks import base
 from affectjax.tasks.batching import Batcher
+from affectjax.tasks.parts import TrainingSet
+from affectjax.tasks.streams import drain
 from affectjax.tasks.valence import windows
 from affectjax.tasks.valence.predictors import Encoded
 
+_CACHED_AT_ONCE = 2048
+
 Lookup = Callable[[np.ndarray], Any]
 """From an array of record numbers to the model's inputs for them."""
-
-
-class Windows(NamedTuple):
-    """A batch as it leaves the host. A single frame is a window of one."""
-
-    inputs: Any
-    """Crops and landmarks, or cached features."""
-    present: Any
-    labels: Any
-    mask: Any
 
 
 def frame_targets(
@@ -40,7 +35,7 @@ def frame_targets(
 class Examples:
     """The training subjects' windows, with their delayed and scaled mean labels."""
 
-    def __init__(self, training: base.TrainingSet, outputs: tuple[str, ...], length: int) -> None:
+    def __init__(self, training: TrainingSet, outputs: tuple[str, ...], length: int) -> None:
         data, fitted = training.data, training.statistics
         targets = frame_targets(data, training.subjects, outputs)(fitted["delay"])
         self._targets = (targets - fitted["lowest"]) / fitted["range"]
@@ -55,12 +50,18 @@ class Examples:
 
 
 def cache_features(encoder: Batcher[Record], data: Dataset, numbers: np.ndarray) -> Lookup:
-    """FC7 for the sorted ``numbers``, in a nameless temporary file, so that memory stays flat."""
-    records = data.stream(numbers)
-    bar = progress_bar("Caching features", "frame", iterable=records, total=len(numbers))
-    with tempfile.TemporaryFile() as file:
-        for _, results in base.drain(encoder, bar):
-            file.write(Encoded(*results).features.tobytes())
+    """FC7 for the sorted ``numbers``, in a nameless temporary file, so that memory stays flat.
+
+    The processes divide each chunk of records among them, and then exchange their features.
+    """
+    bar = progress_bar("Caching features", "frame", total=len(numbers))
+    with tempfile.TemporaryFile() as file, bar:
+        for start in range(0, len(numbers), _CACHED_AT_ONCE):
+            chunk = numbers[start : start + _CACHED_AT_ONCE]
+            encoded = drain(encoder, data.stream(chunk[devices.own_slice(len(chunk))]))
+            own = b"".join(Encoded(*results).features.tobytes() for _, results in encoded)
+            file.writelines(devices.gather_bytes(own))
+            bar.update(len(chunk))
         file.flush()
         cache = np.memmap(file, np.float32, "r").reshape(len(numbers), -1)
     return lambda wanted: np.asarray(cache[numbers.searchsorted(wanted)])

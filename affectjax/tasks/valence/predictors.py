@@ -11,9 +11,9 @@ from jaxtyping import Array
 from affectjax.losses.objective import Variables
 from affectjax.models import STAN, cut_face
 from affectjax.records import Record
-from affectjax.tasks.base import Prediction
 from affectjax.tasks.batching import Batcher
 from affectjax.tasks.face_crops import face_arrays
+from affectjax.tasks.streams import Prediction
 from affectjax.tasks.valence.config import InputConfig, ValenceConfig
 from affectjax.tasks.valence.windows import SlidingWindows
 
@@ -56,7 +56,7 @@ def frame_encoder(
 ) -> Batcher[Record]:
     """Gives the fields of :class:`Encoded` for each record."""
     size = 1 if live else 32 if view.size <= 96 else 8
-    return Batcher(functools.partial(_encode, model, view, variables), face_arrays, size)
+    return Batcher(functools.partial(_encode, model, view), variables, face_arrays, size)
 
 
 class _Frame(NamedTuple):
@@ -84,8 +84,8 @@ class WindowPredictor:
     ) -> None:
         self._encoder = frame_encoder(model, config.input, variables, live)
         self._windows = SlidingWindows[_Frame](config.window)
-        attend = functools.partial(_attend, model, variables)
-        self._attender = Batcher(attend, _window_arrays, 1 if live else _WINDOW_BATCH)
+        attend = functools.partial(_attend, model)
+        self._attender = Batcher(attend, variables, _window_arrays, 1 if live else _WINDOW_BATCH)
         self._columns = columns
 
     def push(self, record: Record) -> list[Prediction]:

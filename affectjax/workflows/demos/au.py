@@ -13,9 +13,10 @@ from affectjax.models import cut_patches
 from affectjax.models.patches import patch_squares
 from affectjax.report import figures
 from affectjax.report.page import Section
-from affectjax.tasks.au import ActionUnits
-from affectjax.tasks.base import TrainingSet, drain
+from affectjax.tasks.au.sampling import SegmentSampler
 from affectjax.tasks.face_crops import face_arrays
+from affectjax.tasks.parts import TrainingSet
+from affectjax.tasks.streams import drain
 from affectjax.workflows.demos import Demo, Results
 from data_prep.synthetic import curves, expressions
 from data_prep.synthetic.portrait import Portrait
@@ -47,7 +48,7 @@ def _curves(results: Results) -> Section:
 
 def _patch_attention(results: Results) -> Section:
     model, data = results.model, results.data
-    records = data.read(model.task.records_of(data, [results.subject]))
+    records = data.read(model.scoring.records_of(data, [results.subject]))
     rows = drain(model.predictor(), records)
     weights = np.mean([row.attention["patches"] for row in rows], axis=0)
     crop, landmarks = face_arrays(records[0])
@@ -63,16 +64,15 @@ def _patch_attention(results: Results) -> Section:
 
 
 def _label_attention(results: Results) -> Section:
-    model, task = results.model, results.model.task
-    assert isinstance(task, ActionUnits)
+    model, config, aus = results.model, results.model.inference.config, results.data.outputs
     tested = TrainingSet(results.data, results.scores["subjects"], {})
-    drawn = task.sampler(tested, model.variables)(0)
+    drawn = SegmentSampler(tested, config, aus)(0)
 
     @jax.jit
     def attend(variables: Any, drawn: Any) -> Any:
-        cut = jax.vmap(jax.vmap(functools.partial(cut_patches, grey=task.config.grey)))
+        cut = jax.vmap(jax.vmap(functools.partial(cut_patches, grey=config.grey)))
         images = cut(drawn.crops, drawn.landmarks)
-        return task.model.apply(variables, images, drawn.au, False, method="segments")
+        return config.model.build(aus).apply(variables, images, drawn.au, False, method="segments")
 
     outputs = jax.device_get(attend(model.variables, drawn))
     return Section(
@@ -86,7 +86,7 @@ def _label_attention(results: Results) -> Section:
 def _sections(results: Results) -> list[Section]:
     terms = [name for name in results.log[-1] if name.startswith("loss/")]
     training = Section("Training", "The terms of the loss.", figures.history(results.log, terms))
-    trains_it = results.model.task.config.loss.name == "cflf"
+    trains_it = results.model.config.loss.name == "cflf"
     label_attention = [_label_attention(results)] if trains_it else []
     return [_curves(results), _patch_attention(results), *label_attention, training]
 

@@ -35,9 +35,9 @@ def _before_and_after(video: Path, settings: ClipRecords, alpha: float) -> dict[
 
 
 def _sections(results: Results) -> list[Section]:
-    model, data, config = results.model, results.data, results.model.task.config
+    model, data, config = results.model, results.data, results.model.inference.config
     label = data.labels.set_index("name").loc[results.video.name]
-    own = data.read(model.task.records_of(data, [results.subject]))
+    own = data.read(model.scoring.records_of(data, [results.subject]))
     (record,) = (one for one in own if one["video"] == label["video"])
     (prediction,) = model.predictor().push(record)
     assert isinstance(model.preprocessing, ClipRecords)

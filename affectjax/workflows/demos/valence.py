@@ -8,7 +8,7 @@ import pandas as pd
 from affectjax.records import decode_crop
 from affectjax.report import figures
 from affectjax.report.page import Section
-from affectjax.tasks.base import drain
+from affectjax.tasks.streams import drain
 from affectjax.workflows.demos import Demo, Results
 from data_prep.synthetic import curves, expressions
 from data_prep.synthetic.portrait import Portrait
@@ -31,7 +31,7 @@ def _film(stem: Path, portrait: Portrait, held_out: bool, rng: np.random.Generat
 def _sections(results: Results) -> list[Section]:
     model, data = results.model, results.data
     true = data.labels_of([results.subject]).set_index("time")["value"].rename("valence")
-    records = data.read(model.task.records_of(data, [results.subject]))
+    records = data.read(model.scoring.records_of(data, [results.subject]))
     rows = sorted(drain(model.predictor(), records), key=lambda row: row.frame)
     shown = {"lowest": true.argmin(), "neutral": true.abs().argmin(), "highest": true.argmax()}
     faces = {
@@ -51,7 +51,7 @@ def _sections(results: Results) -> list[Section]:
         Section(
             "Spatial attention",
             "How much of the feature map passes at each place, in three frames of that clip.",
-            figures.spatial_attention(faces, model.task.config.input.view),
+            figures.spatial_attention(faces, model.inference.config.input.view),
         ),
         Section(
             "Temporal attention",

@@ -1,0 +1,1 @@
+"""Scores, their intervals, and the splits of people that they rest on."""

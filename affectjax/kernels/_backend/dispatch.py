@@ -1,0 +1,56 @@
+"""The one place where a form is chosen for a device."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import flax.linen as nn
+import jax
+from jaxtyping import Array
+
+F = TypeVar("F", bound=Callable[..., Any])
+Layers = Callable[[Any, Array, bool], Array]
+"""``(module, inputs, train)``, for a Linen module that is bound to its variables."""
+
+_plain_only = jax.make_user_context(default_value=False)
+
+
+def plain_forms() -> Any:
+    """A context in which every device runs the plain forms. It is part of jit's cache key."""
+    return _plain_only(True)
+
+
+def choose(plain: Callable[..., Any], cpu: Callable[..., Any], *arrays: Any) -> Any:
+    """Both forms are traced, and one is kept when the program is lowered for its device."""
+    if _plain_only.value:
+        return plain(*arrays)
+    return jax.lax.platform_dependent(*arrays, cpu=cpu, default=plain)
+
+
+def with_cpu_form(cpu: Callable[..., Any]) -> Callable[[F], F]:
+    """A decorator for a plain function of arrays."""
+
+    def decorate(plain: F) -> F:
+        return cast(F, functools.wraps(plain)(lambda *arrays: choose(plain, cpu, *arrays)))
+
+    return decorate
+
+
+def choose_layers(plain: Layers, cpu: Layers, module: nn.Module, inputs: Array, train: bool) -> Any:
+    """:func:`choose`, for forms that read a module's variables, and may update them."""
+    # Only the plain form makes the variables, and has its layers' outputs to record.
+    if module.is_initializing() or module.is_mutable_collection("intermediates"):
+        return plain(module, inputs, train)
+    unbound, variables = module.unbind()
+    rngs = {"dropout": module.make_rng("dropout")} if module.has_rng("dropout") else {}
+    mutable = [name for name in variables if module.is_mutable_collection(name)]
+
+    def pure(form: Layers) -> Callable[[Array], Any]:
+        apply = nn.apply(form, unbound, mutable=mutable)
+        return lambda inputs: apply(variables, inputs, train, rngs=rngs)
+
+    outputs, updates = choose(pure(plain), pure(cpu), inputs)
+    for collection, values in updates.items():
+        for name, value in values.items():
+            module.put_variable(collection, name, value)
+    return outputs

@@ -1,0 +1,62 @@
+"""One stage, on segments between keyframes."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import PRNGKeyArray
+
+from affectjax import losses, pretrained
+from affectjax.losses.objective import Loss, Variables
+from affectjax.models import PATCH_NAMES, timm
+from affectjax.models.patches import PATCH_SIZE
+from affectjax.objectives.segments import SegmentObjective, Segments
+from affectjax.tasks.au.config import AUConfig
+from affectjax.tasks.au.sampling import SegmentSampler
+from affectjax.tasks.parts import Stage, Statistics, Training, TrainingSet
+from affectjax.tasks.parts.training import first_weights, require_labels
+
+
+class AUTraining(Training[AUConfig]):
+    named_losses: ClassVar = {
+        f.__name__: f for f in (losses.cflf, losses.combined, losses.keyframes, losses.supervised)
+    }
+    output_axes: ClassVar = {"params/contexts": 0, "params/output": 0}
+    network_keys: ClassVar = {"model", "grey"}
+    curves: ClassVar = {
+        "attention": (
+            "Label attention",
+            "Its entropy is 1 when it is even, and 0 when it is on one frame. All weight on the "
+            "ends is plain regression on keyframes. A loss that does not use it leaves it "
+            "untrained.",
+        )
+    }
+
+    def fit_statistics(self, training: TrainingSet) -> Statistics:
+        data, subjects = training.data, training.subjects
+        require_labels(data, subjects)
+        # The median is the constant with the least absolute error.
+        medians = data.labels_of(subjects).groupby("output")["value"].median()
+        statistics: Statistics = {"constant": medians.to_dict()}
+        if source := self.config.model.weights:
+            statistics["weights"] = pretrained.fingerprint(source)
+        return statistics
+
+    def initialise(self, key: PRNGKeyArray) -> Variables:
+        shape = 1, len(PATCH_NAMES), PATCH_SIZE, PATCH_SIZE, 1 if self.config.grey else 3
+        model = self.config.model.build(self.outputs)
+        variables = first_weights(model, key, jax.ShapeDtypeStruct(shape, jnp.float32))
+        if source := self.config.model.weights:
+            with pretrained.opened(source, "ResNet-18", "model.width") as weights:
+                return timm.load_towers(variables, weights)
+        return variables
+
+    def stages(self, loss: Loss) -> list[Stage]:
+        config = self.config
+        model = config.model.build(self.outputs)
+        objective = SegmentObjective(model, loss, config.augment, config.grey)
+        return [Stage("cflf", objective, self.sampler)]
+
+    def sampler(self, training: TrainingSet, _: Variables) -> Callable[[int], Segments]:
+        return SegmentSampler(training, self.config, self.outputs)

@@ -1,0 +1,88 @@
+"""One stage, on balanced batches of graphs."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+import jax
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from affectjax import devices, losses
+from affectjax.errors import InputError, unknown
+from affectjax.labels.locate import USABLE
+from affectjax.losses.objective import Loss, Variables
+from affectjax.models import graphs
+from affectjax.objectives.graphs import GraphObjective, graph_batch
+from affectjax.progress import log
+from affectjax.tasks.batching import examples_at
+from affectjax.tasks.micro.config import MicroConfig
+from affectjax.tasks.micro.examples import record_graph, records_at, training_examples
+from affectjax.tasks.parts import Stage, Statistics, Training, TrainingSet
+from affectjax.tasks.parts.training import first_weights
+from affectjax.vision.flow import PATCH
+
+_GRAPHS_CACHED = 2048
+
+
+class MicroTraining(Training[MicroConfig]):
+    named_losses: ClassVar = {"cross_entropy": losses.cross_entropy}
+    output_axes: ClassVar = {"params/classifier/kernel": -1, "params/classifier/bias": -1}
+    network_keys: ClassVar = {"model", "graph"}
+    can_borrow = True
+
+    def __init__(self, config: MicroConfig, outputs: Sequence[str]) -> None:
+        super().__init__(config, outputs)
+        self._model = config.model.build(outputs)
+        # Folds share their graphs.
+        self._graph = functools.lru_cache(_GRAPHS_CACHED)(
+            lambda data, number: record_graph(data[number], config.graph)
+        )
+
+    def fit_statistics(self, training: TrainingSet) -> Statistics:
+        data, config = training.data, self.config
+        if config.alpha not in data.settings["alphas"]:
+            raise InputError(
+                f"alpha={config.alpha:g}, but {data.folder} has {data.settings['alphas']}"
+            )
+        for name in set(config.borrow_classes) - set(self.outputs):
+            raise InputError(f"borrow_classes: {unknown('class', name, self.outputs)}")
+        examples = training_examples(training, config)
+        if training.borrowed and not examples["borrowed"].any():
+            log.warning("Nothing is borrowed: the other data has no clip of a rare class to lend")
+        classes = data.labels_of(training.subjects).query(USABLE)["output"]
+        if classes.nunique() < 2:
+            raise InputError("the training subjects must have clips of at least two classes")
+        own = data.records["seconds"].iloc[records_at(config.alpha, data, training.subjects)]
+        return {
+            "constant": {"label": classes.mode()[0]},
+            "longest_clip": own.max(),
+            "examples": examples["output"].value_counts().sort_index().to_dict(),
+            "borrowed_examples": int(examples["borrowed"].sum()),
+        }
+
+    def initialise(self, key: PRNGKeyArray) -> Variables:
+        still = {
+            "nodes": np.zeros((2, graphs.NODES, 2)),
+            "flow": np.zeros((2, graphs.NODES, PATCH, PATCH, 2)),
+            "mean_flow": np.zeros(2),
+        }
+        graph = record_graph(still, self.config.graph)
+        return first_weights(self._model, key, jax.eval_shape(lambda: graph))
+
+    def stages(self, loss: Loss) -> list[Stage]:
+        return [Stage("gacnn", GraphObjective(self._model, loss), self._sampler)]
+
+    def _sampler(self, training: TrainingSet, _: Variables) -> Callable[[int], losses.GraphBatch]:
+        config, examples = self.config, training_examples(training, self.config)
+        lender = training.borrowed or training
+        sources = [(lender if lent else training).data for lent in examples["borrowed"]]
+        classes = examples["output"].map(self.outputs.index).to_numpy(np.int32)
+
+        def batch_at(step: int) -> losses.GraphBatch:
+            chosen = examples_at(step, config.batch, len(examples), config.seed)
+            drawn = [self._graph(sources[i], examples["record"][i]) for i in chosen]
+            # Every process reads them all, since the longest share sets everyone's padding.
+            return devices.own_share(graph_batch(drawn, classes[chosen], jax.device_count()))
+
+        return batch_at

@@ -1,0 +1,179 @@
+"""The pieces of training, for ``train`` and for a loop of your own."""
+
+import copy
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from affectjax import optimizers, storage, tasks
+from affectjax.errors import InputError
+from affectjax.evaluation import splits
+from affectjax.inference.model import Model, load
+from affectjax.losses.objective import Loss, Outcome, Variables
+from affectjax.records import Dataset
+from affectjax.runs import Description, Run
+from affectjax.tasks.parts import TrainingSet
+from affectjax.training import custom_loss, fine_tuning
+from affectjax.training.step import total_loss
+
+_OWN_LOOP = "a loop of your own"
+
+
+class Kit:
+    """One preset on one data set: first weights, batches, a pure loss, and a way to save.
+
+    The arguments are those of :func:`affectjax.train`, which is built on these same pieces.
+    ``stage`` is a place in :attr:`stages`; only valence has more than one.
+    """
+
+    def __init__(
+        self,
+        preset: storage.Location,
+        data: storage.Location | Dataset,
+        *,
+        overrides: Mapping[str, Any] | None = None,
+        loss: Loss | None = None,
+        borrow: storage.Location | Dataset | None = None,
+        init: storage.Location | Model | None = None,
+    ) -> None:
+        named = {"loss.name": custom_loss.name_of(loss)} if loss else {}
+        self.config = config = tasks.load_config(preset, {**(overrides or {}), **named})
+        self.data = data = Dataset.open(data)
+        if data.task != config.task:
+            raise InputError(
+                f"{data.folder} was prepared for {data.task}, but {preset} trains {config.task}"
+            )
+        if config.batch % jax.device_count():
+            raise InputError(
+                f"batch={config.batch} does not divide among {jax.device_count()} devices; "
+                "set it to a multiple of that"
+            )
+        self.task = tasks.task_named(config.task)
+        self._training = training = self.task.training(config, data.outputs)
+        self._lender = None if borrow is None else Dataset.open(borrow)
+        if self._lender is not None:
+            if not training.can_borrow:
+                raise InputError(f"--borrow does not apply to {config.task}")
+            self._lender.require(data.task, data.settings, like=data.folder)
+        self.source = None if init is None else load(init)
+        if source := self.source:
+            data.require(source.config.task, source.description.preprocessing, like=source.name)
+            fine_tuning.require_same_network(training, source)
+        resolved = custom_loss.resolve(config.loss, training.named_losses, loss)
+        custom = config.loss.name not in training.named_losses
+        self._loss_code = custom_loss.code_fingerprint(resolved) if custom else None
+        self.stages = training.stages(resolved)
+        self.optimizer = optimizers.make_optimizer(config.optimizer, config.steps)
+        self._people: tuple[Sequence[str], Sequence[str]] | None = None
+
+    def with_subjects(self, training: Sequence[str], validation: Sequence[str] = ()) -> "Kit":
+        """The same kit for other people than those of the data's own split."""
+        if unknown := sorted({*training, *validation} - set(self.data.records["subject"])):
+            raise InputError(f"{self.data.folder} has no subject {', '.join(unknown)}")
+        if both := sorted(set(training) & set(validation)):
+            raise InputError(f"{', '.join(both)} cannot both train and validate")
+        other = copy.copy(self)
+        vars(other).pop("_training_set", None)
+        other._people = list(training), list(validation)
+        return other
+
+    def first_weights(self) -> Variables:
+        """The model's Linen variables: from the seed, from pretrained weights, or from ``init``."""
+        variables = self._training.initialise(self._keys[0])
+        if self.source:
+            return fine_tuning.adopt(variables, self._training, self.source)
+        return variables
+
+    def batches(self, variables: Variables, stage: int = 0) -> Callable[[int], Any]:
+        """The pure function from a step, counted from 0, to this process's share of its batch.
+
+        It gives NumPy arrays, and may be called from several threads. ``variables`` are those
+        that the stage starts from: valence's second stage draws their features.
+        """
+        return self.stages[stage].sampler(self._training_set, variables)
+
+    def key(self, stage: int = 0) -> PRNGKeyArray:
+        """The stage's key. Fold each step's number into it."""
+        return self._keys[1 + stage]
+
+    def loss(
+        self, variables: Variables, batch: Any, key: PRNGKeyArray, stage: int = 0
+    ) -> tuple[Float[Array, ""], Outcome]:
+        """Augment the batch, and run the model and the loss on it. Pure: ``jit`` and ``grad`` it.
+
+        The outcome has the loss's ``terms``, and the ``state`` that replaces the batch statistics.
+        """
+        return total_loss(self.stages[stage].objective, variables, batch, key)
+
+    def calibrate(self, variables: Variables) -> Variables:
+        """The last fit on the training subjects, if the task has one. :meth:`save` calls it."""
+        return self._training.calibrate(self._training_set, variables)
+
+    def save(self, variables: Variables, out: storage.Location, *, overwrite: bool = False) -> Run:
+        """Write a run that ``predict`` and ``evaluate`` open. Every process calls it."""
+        variables = jax.device_get(variables)
+        found, needed = (jax.tree.map(np.shape, x) for x in (variables, self.first_weights()))
+        if wrong := storage.differences(needed, found):
+            raise InputError(f"these are not the variables of the kit's model: {wrong[0][:200]}")
+        if not all(np.isfinite(array).all() for array in jax.tree.leaves(variables)):
+            raise InputError("the weights are not finite, so nothing was saved")
+        calibrated = self.calibrate(variables)
+        # Marked, so that `train` never takes these weights for the preset's own.
+        description = dataclasses.replace(self.description, loss_code=_OWN_LOOP)
+        with Run.writing(storage.any_path(out), description, overwrite) as run:
+            if run.finished:
+                raise InputError(f"{out} already holds weights; replace them with overwrite=True")
+            run.finish(calibrated)
+        return run
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """The part of :attr:`description` that is the same for every set of subjects."""
+        source = self.source
+        return {
+            "config": self.config.model_dump(mode="json"),
+            "data": self.data.fingerprint,
+            "borrowed": None if self._lender is None else self._lender.fingerprint,
+            "loss_code": self._loss_code,
+            "started_from": source
+            and {"fingerprint": source.fingerprint, **source.description.seen},
+        }
+
+    @property
+    def description(self) -> Description:
+        """What ``run.json`` will hold, such as who trains and who is kept for validation."""
+        training, (subjects, validation) = self._training_set, self._subjects
+        videos = set(self.data.labels_of([*subjects, *validation])["video"])
+        if lent := training.borrowed:
+            videos.update(lent.data.labels_of(lent.subjects)["video"])
+        return Description(
+            **self.recipe,
+            preprocessing=self.data.settings,
+            outputs=self.data.outputs,
+            train_subjects=subjects,
+            validation_subjects=validation,
+            videos=sorted(videos),
+            statistics=training.statistics,
+        )
+
+    @property
+    def _keys(self) -> PRNGKeyArray:
+        return jax.random.split(jax.random.key(self.config.seed), 1 + len(self.stages))
+
+    @property
+    def _subjects(self) -> tuple[Sequence[str], Sequence[str]]:
+        return self._people or splits.for_training(self.data, self.config.validation_share)
+
+    @functools.cached_property
+    def _training_set(self) -> TrainingSet:
+        subjects, _ = self._subjects
+        training = TrainingSet(self.data, subjects, {})
+        if self._lender is not None:
+            lending = splits.may_lend(self._lender, self.data, subjects)
+            training = training._replace(borrowed=TrainingSet(self._lender, lending, {}))
+        return training._replace(statistics=self._training.fit_statistics(training))
