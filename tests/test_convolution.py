@@ -1,5 +1,4 @@
 import contextlib
-import functools
 
 import jax
 import jax.numpy as jnp
@@ -8,7 +7,6 @@ import pytest
 import torch
 
 from affectjax import kernels
-from affectjax.kernels import _backend
 
 pytestmark = pytest.mark.usefixtures("strict_broadcasting")
 
@@ -101,14 +99,3 @@ def test_the_other_forms_read_the_same_kernel(side, size, stride, form, dtype, t
     np.testing.assert_allclose(
         found.astype("float32"), expected, atol=tolerance * np.abs(expected).max()
     )
-
-
-def test_the_lean_dense_layer_has_the_gradients_of_a_product():
-    rng = np.random.default_rng(0)
-    rows, weights, slope = (
-        rng.standard_normal(shape, np.float32) for shape in [(3, 4096), (4096, 1024), (3, 1024)]
-    )
-    dense = functools.partial(_backend.dot_general, dimensions=(((1,), (0,)), ((), ())))
-    found = jax.vjp(dense, jnp.asarray(rows), jnp.asarray(weights))[1](jnp.asarray(slope))
-    for gradient, expected in zip(found, (slope @ weights.T, rows.T @ slope), strict=True):
-        np.testing.assert_allclose(gradient, expected, atol=1e-3)

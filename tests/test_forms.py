@@ -44,8 +44,8 @@ def cflf(**changes):
 
 
 def stan():
-    """Large enough for Winograd's algorithm, the lean dense layer, and an image at a time."""
-    model = models.STAN(width=8, fc_width=2048, attention_width=3, gru_width=3)
+    """Large enough for Winograd's algorithm, and to go an image at a time."""
+    model = models.STAN(width=8, fc_width=16, attention_width=3, gru_width=3)
     images, mask = normal(1, 2, 128, 128, 3), jnp.ones((1, 2), bool)
     params, _ = weights_for(model, images, mask, scale=0.07)
     return lambda params, images: model.apply({"params": params}, images, mask), params, images

@@ -17,7 +17,7 @@ _he = nn.initializers.variance_scaling(2.0, "fan_in", "normal")
 _Conv = functools.partial(
     nn.Conv, kernel_size=(3, 3), kernel_init=_he, conv_general_dilated=_backend.conv_general_dilated
 )
-_Dense = functools.partial(nn.Dense, kernel_init=_he, dot_general=_backend.dot_general)
+_Dense = functools.partial(nn.Dense, kernel_init=_he)
 
 
 class SpatialAttention(nn.Module):

@@ -5,7 +5,6 @@ transformation applies. docs/architecture.md gives what each is worth.
 """
 
 from affectjax.kernels._backend.aggregation import weighted_sum
-from affectjax.kernels._backend.dense import dot_general
 from affectjax.kernels._backend.dispatch import plain_forms
 from affectjax.kernels._backend.examples import map_examples
 from affectjax.kernels._backend.large_maps import conv_general_dilated, convolve_3x3, image_layers
@@ -17,7 +16,6 @@ __all__ = [
     "conv_general_dilated",
     "convolve",
     "convolve_3x3",
-    "dot_general",
     "image_layers",
     "map_examples",
     "max_pool",

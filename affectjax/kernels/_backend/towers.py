@@ -16,7 +16,7 @@ from affectjax.kernels._backend.small_maps import as_products
 
 T = TypeVar("T", bound=type)
 
-_KEPT = "block convolution"
+_KEPT = "convolution"
 _resnet18_classes: set[type] = set()
 
 
@@ -45,7 +45,10 @@ def _in_turn(
     kept = jax.checkpoint_policies.save_only_these_names(_KEPT)
     body = nn.remat(encode, prevent_cse=False, policy=kept) if stock else encode
     each = nn.scan(body, variable_axes={True: 0}, split_rngs={True: True})
-    patches = jnp.moveaxis(images, 0, -1 if stock else 1)
+    if stock:  # XLA transposes a matrix faster than it moves one axis among five.
+        patches = jax.lax.collapse(images, 1).T.reshape(*images.shape[1:], -1)
+    else:
+        patches = images.swapaxes(0, 1)
     return each(tower, None, patches)[1].swapaxes(0, 1)
 
 
@@ -59,7 +62,7 @@ def _resnet18(
     def conv_norm(maps: Array, path: list[str], size: int, stride: int = 1) -> Array:
         weights, running = (_branch(tree, path) for tree in (params, statistics))
         maps = as_products(maps, weights["kernel"].astype(maps.dtype), size, stride)
-        maps = maps if path == ["stem"] else checkpoint_name(maps, _KEPT)
+        maps = checkpoint_name(maps, _KEPT)
         norm = nn.BatchNorm(not train, axis=2, momentum=0.9, dtype=maps.dtype, parent=None)
         variables = {"params": weights["norm"], "batch_stats": running["norm"]}
         maps, updated = norm.apply(variables, maps, mutable="batch_stats")
