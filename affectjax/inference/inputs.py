@@ -69,4 +69,5 @@ def find_inputs(
         if all(len(names) == 1 for names in clashing):
             raise InputError(f"two inputs would both be saved as {clashing[0][0]}; rename one")
         for names in clashing:
-            del names[: len(names) > 1]
+            if len(names) > 1:  # Fall back on the next name, which is longer.
+                names.pop(0)

@@ -23,7 +23,7 @@ class Stretch(NamedTuple):
     """Of the predictions: one face, unbroken."""
     cells: pd.DataFrame
     """The rows to code, and for each AU whether to code it there."""
-    worth: float
+    priority: float
 
 
 def keyframes_of(curve: Float[np.ndarray, " frames"]) -> Int[np.ndarray, " keyframes"]:
@@ -48,7 +48,7 @@ def _pieces(faces: pd.DataFrame, seconds: float) -> Iterator[pd.DataFrame]:
 
 
 def at_turning_points(faces: pd.DataFrame, aus: Sequence[str]) -> list[Stretch]:
-    """Each is worth the movement that its keyframes span, for each frame that has to be coded."""
+    """A stretch's priority is the movement that its keyframes span, over the frames to code."""
     found = []
     for piece in _pieces(faces, LONGEST_JOIN):
         interval = piece["timestamp"].diff().median()
@@ -65,7 +65,7 @@ def at_turning_points(faces: pd.DataFrame, aus: Sequence[str]) -> list[Stretch]:
 
 
 def at_random(faces: pd.DataFrame, aus: Sequence[str], rng: np.random.Generator) -> list[Stretch]:
-    """Every frame of each is coded, and what the face does has no say in its worth."""
+    """Stretches with random priorities, in which every frame is to be coded."""
     return [
         Stretch(piece.index, pd.DataFrame(True, piece.index, list(aus)), rng.random())
         for piece in _pieces(faces, _RANDOM_SECONDS)
@@ -73,9 +73,9 @@ def at_random(faces: pd.DataFrame, aus: Sequence[str], rng: np.random.Generator)
 
 
 def spend(budget: int, offered: Sequence[Stretch], videos: pd.Series) -> list[Stretch]:
-    """The videos take turns to give their worthiest stretch, while it fits the budget of frames."""
+    """Take stretches from each video in turn, highest priority first, within a budget of frames."""
     by_video: dict[str, list[Stretch]] = {}
-    for stretch in sorted(offered, key=lambda stretch: -stretch.worth):
+    for stretch in sorted(offered, key=lambda stretch: -stretch.priority):
         by_video.setdefault(videos[stretch.rows[0]], []).append(stretch)
     chosen = []
     for stretch in filter(None, itertools.chain(*itertools.zip_longest(*by_video.values()))):

@@ -28,11 +28,11 @@ class Pull(NamedTuple):
     landmark: int
     x: float
     y: float
-    reach: float
+    radius: float
 
 
-def _both_sides(right: int, left: int, outwards: float, y: float, reach: float) -> list[Pull]:
-    return [Pull(right, -outwards, y, reach), Pull(left, outwards, y, reach)]
+def _both_sides(right: int, left: int, outwards: float, y: float, radius: float) -> list[Pull]:
+    return [Pull(right, -outwards, y, radius), Pull(left, outwards, y, radius)]
 
 
 # Cartoons of action units at full strength: they move skin, and add no wrinkles or teeth.
@@ -87,7 +87,7 @@ class Portrait:
         moved = np.zeros_like(points, np.float32)
         for pull in pulls:
             away = np.sum(np.square(points - self.landmarks[pull.landmark]), axis=-1, keepdims=True)
-            share = np.exp(-away / (2 * (pull.reach * self.eye_span) ** 2))
+            share = np.exp(-away / (2 * (pull.radius * self.eye_span) ** 2))
             moved += share * self.eye_span * np.array([pull.x, pull.y])
         return moved
 
@@ -103,7 +103,7 @@ class Portrait:
 
     def variation(self, rng: np.random.Generator) -> "Portrait":
         """The same face with other proportions and colours: a stand-in for another person."""
-        pulls = [Pull(at, *rng.normal(0, 0.035, 2), reach=0.4) for at in (2, 8, 14, 27, 30)]
+        pulls = [Pull(at, *rng.normal(0, 0.035, 2), radius=0.4) for at in (2, 8, 14, 27, 30)]
         other = self.pulled(pulls)
         colours = (other.picture / 255) ** np.exp(rng.normal(0, 0.12, 3))
         return Portrait((255 * colours).astype(np.uint8), other.landmarks)
