@@ -128,6 +128,7 @@ def test_recolas_raters_are_averaged(tmp_path, flashing):
     assert (data.outputs, data.coding["delay"]) == (("arousal", "valence"), 2)
 
 
+@pytest.mark.slow
 def test_recolas_gold_standard_trains_and_is_scored_on_dev(tmp_path, flashing):
     root = tmp_path / "AVEC"
     head = (

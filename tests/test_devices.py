@@ -80,6 +80,7 @@ def train_in_two_processes(data, out, overrides):
             process.kill()
 
 
+@pytest.mark.slow
 def test_two_processes_on_loopback_give_the_result_of_one(au_data, on_one_device, tmp_path):
     train_in_two_processes(au_data, tmp_path, EIGHT)
     assert_same_run(tmp_path, on_one_device)

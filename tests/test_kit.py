@@ -27,7 +27,8 @@ def test_the_manual_shows_the_whole_example_which_is_short():
     assert len(EXAMPLE.read_text().splitlines()) <= 50
 
 
-@pytest.mark.parametrize("devices", ["1", pytest.param("4", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("devices", ["1", "4"])
 def test_the_example_gives_the_weights_of_train(au_data, clips, tmp_path, devices):
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": devices}
     train = "-m", "affectjax", "train", "au", "--set=loss.name=cflf", "--set=steps=10"
