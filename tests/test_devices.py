@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 import os
 import socket
@@ -115,13 +116,18 @@ def test_asking_for_an_absent_gpu_fails(au_data, tmp_path):
     assert "no GPU" in result.stderr
 
 
+def joint_stan(changes):
+    first = workloads.stan(changes)
+    return dataclasses.replace(first, objective=dataclasses.replace(first.objective, stage="joint"))
+
+
 @pytest.mark.parametrize(
     ("workload", "changes"),
     [
         (workloads.cflf, {}),
         (workloads.cflf, {"model.mixed_precision": True}),
         (workloads.stan, {}),
-        (workloads.stan, {"model.mixed_precision": True}),
+        (joint_stan, {"model.mixed_precision": True}),
         (functools.partial(workloads.gacnn, devices=1), {}),
     ],
 )

@@ -56,7 +56,8 @@ def gacnn():
     params, _ = weights_for(model, graph)
 
     def run(params, flow):
-        return model.apply({"params": params}, graph._replace(nodes=graph.nodes | {"flow": flow}))
+        nodes = graph.nodes | {"flow": flow, "location": graph.nodes["location"].astype(flow.dtype)}
+        return model.apply({"params": params}, graph._replace(nodes=nodes))
 
     return run, params, graph.nodes["flow"]
 
@@ -131,7 +132,8 @@ def test_every_transformation_lowers_for_every_platform(name):
 )
 def test_transformations_agree_with_finite_differences(name):
     run, weights, inputs = in_float64(name)
-    total, step = functools.partial(total_of(run), inputs=inputs), 1e-8
+    total = functools.partial(total_of(run), inputs=inputs)
+    step = 1e-8 if name in MODELS else 1e-6  # A model has many ReLUs, and none may change sides.
     direction = jax.tree.map(np.float64, random_like(weights, seed=1))
     direction = jax.tree.map(jnp.asarray, direction)
     value_and_gradient = jax.jit(jax.value_and_grad(total))
