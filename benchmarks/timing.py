@@ -40,7 +40,7 @@ def set_precision(tf32: bool) -> None:
 
 
 def _rounds_products() -> bool:
-    return jax.config.values["jax_default_matmul_precision"] != "highest"
+    return jax.config.values["jax_default_matmul_precision"] == "default"
 
 
 def torch_device() -> str | None:
@@ -78,7 +78,9 @@ def run(comparison: Comparison, rounds: int) -> dict[str, Any]:
     For a training step, the second call shows that the first one's update agreed too.
     """
     sides = {OURS: comparison.ours, **comparison.baselines, **comparison.others}
-    tolerance, warm_ups = max(comparison.tolerance, _TF32_TOLERANCE * _rounds_products()), []
+    tolerance, warm_ups = comparison.tolerance, []
+    if _rounds_products():
+        tolerance = max(tolerance, _TF32_TOLERANCE)
     for _ in range(2):
         results = {name: _timed(work) for name, work in sides.items()}
         for name, (_, result) in results.items():

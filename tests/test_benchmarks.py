@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import pytest
 
 from benchmarks import compiling, timing
@@ -11,6 +12,14 @@ from benchmarks import compiling, timing
 def test_sides_that_disagree_are_not_timed():
     with pytest.raises(AssertionError, match="sums"):
         timing.run(timing.Comparison("sums", lambda: 1.0, {"other": lambda: 1.1}), rounds=1)
+
+
+def test_only_asking_for_tf32_widens_the_tolerance():
+    near = timing.Comparison("near", lambda: 1.0, {"other": lambda: 1.01})
+    with pytest.raises(AssertionError, match="near"):
+        timing.run(near, rounds=1)
+    with jax.default_matmul_precision("default"):
+        assert timing.run(near, rounds=1)["tf32"]
 
 
 def test_without_a_baseline_there_is_no_speedup():
