@@ -76,7 +76,7 @@ def _out(metavar: str, what: str) -> Any:
 _overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace results that were made another way."
 )
-_fps = click.option("--fps", type=float, help="The frame rate of folders of images.")
+_fps = click.option("--fps", type=float, help="The frame rate of images, or a raw stream.")
 _borrow = click.option("--borrow", metavar="DATA", help="Micro: lends clips of the rare classes.")
 _init = click.option("--init", metavar="RUN", help="Fine-tune this run, or: starter.")
 _device = click.option(
@@ -230,9 +230,9 @@ def compare(**arguments: Any) -> None:
 @_fps
 @_device
 @_overwrite
-def predict(**arguments: Any) -> None:
+def predict(model: tuple[str, ...], **arguments: Any) -> None:
     """Measure every face in videos, images or folders."""
-    affectjax.predict(**arguments)
+    affectjax.predict(model=model or None, **arguments)
 
 
 @main.command()

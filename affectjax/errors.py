@@ -14,6 +14,10 @@ class InputError(Exception):
         return str(self) if str(file) in str(self) else f"{file}: {self}"
 
 
+class WrongTypeError(InputError, TypeError):
+    """An argument of the wrong type, from Python."""
+
+
 class BusyError(InputError):
     """Another process is writing that folder."""
 

@@ -14,6 +14,11 @@ from affectjax.models.timm import LayoutError, ShapeError
 from affectjax.vision import assets
 
 RESNET18, VGG16 = "timm/resnet18.a1_in1k", "timm/vgg16.tv_in1k"
+_REVISIONS = {
+    RESNET18: "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    VGG16: "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+}
+_FILE = "model.safetensors"
 
 
 def offline_name(repository: str) -> str:
@@ -21,10 +26,17 @@ def offline_name(repository: str) -> str:
 
 
 def download(repository: str) -> Path:
-    import huggingface_hub  # Slow to import, and seldom needed.
+    """A file that is in the cache costs no request."""
+    import huggingface_hub.constants  # Slow to import, and seldom needed.
 
+    revision = _REVISIONS.get(repository)
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, "model.safetensors"))
+        cached = huggingface_hub.try_to_load_from_cache(repository, _FILE, revision=revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        # Its environment variable is read on import, which the caller may have done already.
+        huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+        return Path(huggingface_hub.hf_hub_download(repository, _FILE, revision=revision))
     except Exception as error:  # Its HTTP client's errors share no narrower base.
         raise InputError(
             f"{repository} is not a .safetensors file, and could not be downloaded from "

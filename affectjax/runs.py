@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from etils import epath
 from flax import traverse_util
 
 from affectjax import devices, migrations, storage
@@ -64,7 +63,7 @@ class Description:
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    folder: epath.Path
+    folder: storage.AnyPath
     description: Description
     version: int
     """Of its format. A run that an older release began is finished in that format."""
@@ -75,7 +74,7 @@ class Run:
     @classmethod
     @contextlib.contextmanager
     def writing(
-        cls, folder: epath.Path, description: Description, overwrite: bool
+        cls, folder: storage.AnyPath, description: Description, overwrite: bool
     ) -> Iterator["Run"]:
         """Begin a run, or take up the same one where it stopped, as its only writer."""
         products = storage.MANIFEST, REPORT, _WEIGHTS, _METRICS, _CHECKPOINTS
@@ -105,7 +104,7 @@ class Run:
     def finished(self) -> bool:
         return (self.folder / storage.MANIFEST).exists()
 
-    def checkpoints(self, stage: str) -> epath.Path:
+    def checkpoints(self, stage: str) -> storage.AnyPath:
         return self.folder / _CHECKPOINTS / stage
 
     def metrics(self) -> list[dict[str, Any]]:

@@ -1,38 +1,46 @@
 """Files and folders, local or in a bucket: whole writes, fingerprints and ownership."""
 
 import contextlib
+import fnmatch
 import hashlib
 import json
 import math
 import os
 import re
 import secrets
+import shutil
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import filelock
 import ftfy
 from etils import epath
 
-from affectjax.errors import BusyError, InputError
+from affectjax import locks
+from affectjax.errors import InputError, WrongTypeError
 
 Location = str | os.PathLike[str]
+AnyPath = Path | epath.Path
+"""Only a bucket's is an ``epath``, which would take /gs/x for one, and brackets for a pattern."""
+
+# Or epath would reach buckets through TensorFlow wherever that is installed, and so not S3.
+os.environ.setdefault("EPATH_USE_TF", "0")
 
 MANIFEST = "manifest.json"
-_LOCK = ".lock"
 _PARTIAL = ".partial"
 _BUCKET_SCHEMES = ("gs", "s3", "az")
 
 
 def _scheme(location: Location) -> str | None:
+    if not isinstance(location, str | os.PathLike):
+        raise WrongTypeError(f"expected a path, not {type(location).__name__} {location!r:.60}")
     url = re.match(r"([A-Za-z][A-Za-z0-9+.-]+)://", os.fspath(location))
     return url[1] if url else None
 
 
 def in_bucket(location: Location) -> bool:
-    return _scheme(str(location)) in _BUCKET_SCHEMES
+    return _scheme(location) in _BUCKET_SCHEMES
 
 
 def local_path(location: Location) -> Path:
@@ -42,11 +50,33 @@ def local_path(location: Location) -> Path:
     return Path(location).expanduser()
 
 
-def any_path(location: Location) -> epath.Path:
+def any_path(location: Location) -> AnyPath:
     """An absolute path on this machine, or a bucket URL."""
-    if _scheme(location) in _BUCKET_SCHEMES:
-        return epath.Path(location)
-    return epath.Path(local_path(location).absolute())
+    return epath.Path(location) if in_bucket(location) else local_path(location).absolute()
+
+
+def size(file: AnyPath) -> int:
+    return file.stat().st_size if isinstance(file, Path) else file.stat().length
+
+
+def matching(folder: AnyPath, pattern: str) -> list[AnyPath]:
+    """The entries whose names match. Unlike a glob, this leaves the folder's own name alone."""
+    names = sorted(entry.name.rstrip("/") for entry in folder.iterdir())
+    return [folder / name for name in names if fnmatch.fnmatchcase(name, pattern)]
+
+
+def files_below(folder: AnyPath) -> Iterator[str]:
+    """Their paths from ``folder``."""
+    for entry in matching(folder, "*") if folder.exists() else ():
+        if entry.is_dir():
+            yield from (f"{entry.name}/{name}" for name in files_below(entry))
+        else:
+            yield entry.name
+
+
+def printable(text: str) -> str:
+    """Text that holds a file's name, less any of its bytes that are not UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def fold_name(name: str) -> str:
@@ -55,7 +85,7 @@ def fold_name(name: str) -> str:
 
 
 @contextlib.contextmanager
-def whole_file(path: Location) -> Iterator[epath.Path]:
+def whole_file(path: Location) -> Iterator[AnyPath]:
     """Yield a temporary path, which becomes ``path`` only if the block finishes."""
     final = any_path(path)
     final.parent.mkdir(parents=True, exist_ok=True)
@@ -91,7 +121,7 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
 
 def write_json(path: Location, value: Any) -> None:
-    write_bytes(path, f"{to_json(value, indent=2)}\n".encode())
+    write_bytes(path, f"{to_json(value, indent=2)}\n".encode(errors="backslashreplace"))
 
 
 def read_json(path: Location) -> Any:
@@ -107,12 +137,15 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(content).hexdigest()[:20]
 
 
-def file_fingerprint(*files: Path | epath.Path) -> str:
+def file_fingerprint(*files: AnyPath) -> str:
     """A short hash of the files' contents, whatever their names."""
     digests = []
     for file in files:
+        digest = hashlib.sha256()
         with file.open("rb") as stream:
-            digests.append(hashlib.file_digest(cast(Any, stream), "sha256").hexdigest())
+            while block := stream.read(2**20):  # A bucket's file may offer nothing but this.
+                digest.update(block)
+        digests.append(digest.hexdigest())
     return fingerprint(digests)
 
 
@@ -121,7 +154,7 @@ def stamp(kind: str, version: int) -> dict[str, Any]:
     return {"format": f"affectjax.{kind}", "version": version}
 
 
-def read_stamped(path: epath.Path, expected: Mapping[str, Any]) -> dict[str, Any]:
+def read_stamped(path: AnyPath, expected: Mapping[str, Any]) -> dict[str, Any]:
     """Read a JSON file that must bear the stamp ``expected``, or an older version of it."""
     content = read_json(path)
     if not isinstance(content, dict) or content.get("format") != expected["format"]:
@@ -149,40 +182,38 @@ def differences(old: Any, new: Any, name: str = "") -> list[str]:
     return [] if old == new else [f"{name} was {old!r} and is now {new!r}"]
 
 
-@contextlib.contextmanager
-def sole_writer(folder: epath.Path, marks: Sequence[str]) -> Iterator[None]:
-    """Hold a folder that is empty, or has one of our ``marks``, against other local writers.
-
-    The system frees a dead writer's lock.
-    """
-    _require_ours(folder, marks)
+def locked(folder: AnyPath, wait: bool = False) -> contextlib.AbstractContextManager[None]:
+    """Hold a folder against other processes, unless it is in a bucket, which has no locks."""
     folder.mkdir(parents=True, exist_ok=True)
-    with contextlib.ExitStack() as held:
-        if not in_bucket(folder):
-            try:
-                held.enter_context(filelock.FileLock(folder / _LOCK, blocking=False))
-            except filelock.Timeout:
-                raise BusyError(f"{folder} is being written by another process") from None
-        yield
+    return locks.held(folder, wait) if isinstance(folder, Path) else contextlib.nullcontext()
 
 
-def _require_ours(folder: epath.Path, marks: Sequence[str]) -> None:
+def sole_writer(folder: AnyPath, marks: Sequence[str]) -> contextlib.AbstractContextManager[None]:
+    """Hold a folder that is empty, or has one of our ``marks``."""
+    _require_ours(folder, marks)
+    return locked(folder)
+
+
+def _require_ours(folder: AnyPath, marks: Sequence[str]) -> None:
     """Refuse a folder that holds someone else's files. One look, since other jobs may share it."""
     names = {entry.name for entry in folder.iterdir()} if folder.exists() else set()
-    others = (name for name in names - {_LOCK, ".DS_Store"} if not name.endswith(_PARTIAL))
+    others = (name for name in names if not name.startswith((*locks.FILES, ".DS_Store")))
+    others = (name for name in others if not name.endswith(_PARTIAL))
     if names.isdisjoint(marks) and any(others):
         raise InputError(f"{folder} already holds other files; choose a new or empty folder")
 
 
-def remove(path: epath.Path) -> None:
-    if path.is_dir():
-        path.rmtree()
-    else:
+def remove(path: AnyPath) -> None:
+    if not path.is_dir():
         path.unlink(missing_ok=True)
+    elif isinstance(path, Path):
+        shutil.rmtree(path)
+    else:
+        path.rmtree()
 
 
 def claim(
-    marker: epath.Path, recipe: Mapping[str, Any], products: Sequence[str], overwrite: bool
+    marker: AnyPath, recipe: Mapping[str, Any], products: Sequence[str], overwrite: bool
 ) -> None:
     """Take the folder of ``marker`` for the work that the stamped ``recipe`` describes.
 
@@ -203,6 +234,6 @@ def claim(
                 "Choose another folder, or replace it with --overwrite"
             )
         for pattern in products:
-            for product in list(folder.glob(pattern)):
+            for product in matching(folder, pattern):
                 remove(product)
     write_json(marker, recipe)

@@ -30,6 +30,19 @@ def write_clip(path: Path, width: int, height: int, frames: int, seed: int = 0) 
     return path
 
 
+def write_call(path: Path, frames: int) -> Path:
+    """A video call of 25 tiles, at 1280x720."""
+    rng, portrait = np.random.default_rng(0), Portrait.sample(144)
+    tiles = [film([portrait.variation(rng).picture] * frames, rng, 25, noise=0) for _ in range(25)]
+
+    def grid(pictures: tuple[np.ndarray, ...]) -> np.ndarray:
+        wide = [cv2.copyMakeBorder(one, 0, 0, 56, 56, cv2.BORDER_CONSTANT) for one in pictures]
+        return np.vstack([np.hstack(wide[start : start + 5]) for start in range(0, 25, 5)])
+
+    write_video(path, map(grid, zip(*tiles, strict=True)), 25)
+    return path
+
+
 def _command(*arguments: object) -> int:
     line = [sys.executable, "-m", "affectjax", *map(str, arguments)]
     return subprocess.run(line, check=True, capture_output=True).returncode
@@ -51,6 +64,7 @@ def predict(quick: bool) -> Iterator[Comparison]:
             "one image": image,
             f"{frames} frames, 360p": small,
             f"{frames // 2} frames, 1080p": write_clip(folder / "hd.mp4", 1920, 1080, frames // 2),
+            f"{frames // 10} frames, 25 faces": write_call(folder / "call.mp4", frames // 10),
         }
         for name, file in inputs.items():
             yield _alone(

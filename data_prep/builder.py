@@ -1,22 +1,23 @@
 """Build a prepared folder from checked labels."""
 
 import dataclasses
+import json
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-from etils import epath
 
 from affectjax import parallel, storage
 from affectjax.errors import InputError, list_problems
 from affectjax.labels.locate import NO_RECORD, TRACK, USABLE, locate
-from affectjax.labels.table import Labels
+from affectjax.labels.table import ANY_FACE, Labels
 from affectjax.progress import log
 from affectjax.records import Dataset, dataset, writer
 from affectjax.records.schema import Schema
 from affectjax.report import stills
 from affectjax.tasks.parts import Coding, Labelling, Task
 from affectjax.tasks.streams import PLACE, Preprocessing
+from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
 from data_prep import extraction
 
@@ -28,7 +29,7 @@ _WHO_IS_WHO = "who-is-who"
 def build(
     task: Task,
     labels: Labels,
-    folder: epath.Path,
+    folder: storage.AnyPath,
     preprocessing: Preprocessing,
     coding: Coding,
     overwrite: bool,
@@ -41,13 +42,17 @@ def build(
     jobs = []
     for video, own in rows.groupby("video"):
         footage, intervals = labels.footage[own["name"].iloc[0]], task.labelling.intervals(own)
-        jobs.append(extraction.Job(footage, str(video), preprocessing, intervals, labels.one_face))
+        ids = frozenset(own["face_id"].replace(ANY_FACE, 0))
+        how = preprocessing, intervals, labels.one_face
+        jobs.append(extraction.Job(footage, str(video), *how, ids))
     recipe = {
         "task": task.name,
         "settings": preprocessing.model_dump(mode="json"),
         "coding": coding.model_dump(),
         "footage": storage.fingerprint(sorted(job.key for job in jobs)),
         "labels": _content_fingerprint(rows.drop(columns=["row", "name"])),
+        "tracking": tracker.VERSION,
+        **({"clock": "first frame"} if labels.times_from_first_frame else {}),
     }
     work = folder / _UNFINISHED
     with storage.sole_writer(folder, marks=(storage.MANIFEST, _UNFINISHED)):
@@ -84,12 +89,17 @@ def _content_fingerprint(table: pd.DataFrame) -> str:
     return storage.fingerprint(hashes.drop_duplicates().sort_values().to_numpy().tobytes())
 
 
-def _previous(folder: epath.Path, recipe: Mapping[str, Any], overwrite: bool) -> Dataset | None:
+def _previous(
+    folder: storage.AnyPath, recipe: Mapping[str, Any], overwrite: bool
+) -> Dataset | None:
     """The finished data in ``folder``, provided that we may use or replace it."""
     if not (folder / storage.MANIFEST).exists():
         return None
     stored = storage.read_stamped(folder / storage.MANIFEST, dataset.STAMP)["recipe"]
-    changed = [key for key in recipe if stored.get(key) != recipe[key]]
+    changed = [key for key in stored | recipe if stored.get(key) != recipe.get(key)]
+    if "tracking" in changed and set(changed) <= {"tracking", "clock"} and not overwrite:
+        log.warning(f"An earlier release prepared {folder}; --overwrite tracks and checks it anew")
+        return Dataset(folder)
     if changed and not overwrite:
         raise InputError(
             f"{folder} was prepared with other {' and '.join(changed)}; replace it with --overwrite"
@@ -108,16 +118,26 @@ def _index(
     given: Labels,
     extracted: extraction.Extraction,
     coding: Coding,
-    folder: epath.Path,
+    folder: storage.AnyPath,
 ) -> tuple[dict[str, pd.DataFrame], str]:
     """Tie the labels to the records. Returns the index's tables, and the summary."""
     faces, problems = extracted.faces, given.problems()
-    records = extracted.records.sort_values(PLACE, kind="stable", ignore_index=True)
     storage.remove(folder / _WHO_IS_WHO)
-    located = locate(given, faces, problems.add)
+    names = dict(given.rows[["video", "name"]].drop_duplicates("video").to_numpy())
+    warnings = [
+        f"{names[video]} {warning}"
+        for video, stored in extracted.videos[["video", "warnings"]].to_numpy()
+        for warning in json.loads(stored)
+    ]
+    for warning in warnings:
+        log.warning(warning)
+    located = locate(given, faces, extracted.timelines(), problems.add)
     if problems:
         problems.check(_draw_who_is_who(folder / _WHO_IS_WHO, given, faces))
 
+    # Whoever has no label is a bystander, whose face is not ours to keep.
+    records = extracted.records.merge(located[[*TRACK, "subject"]].drop_duplicates(), on=TRACK)
+    records = records.sort_values(PLACE, kind="stable", ignore_index=True)
     numbered = records[PLACE].assign(record=records.index).drop_duplicates(PLACE)
     labels = labelling.derive_labels(located, faces, coding, problems.add).merge(
         numbered, "left", PLACE
@@ -125,13 +145,15 @@ def _index(
     labels = labels.fillna({"record": NO_RECORD}).astype({"record": int})
     if labels.query(USABLE).empty:
         raise InputError(f"{given.source}: there is no face in any coded frame")
-    records = records.merge(labels[[*TRACK, "subject"]].drop_duplicates(), "left", TRACK)
     own_tables, lines = labelling.index(labels, records, coding, problems.add)
     problems.check()
     if cut_off := len(given.rows) - len(located):
         lines.append(f"Labels cut off at the end of their video: {cut_off:,}")
-    tables = {"records": records, "faces": faces, **own_tables}
-    return tables, "\n".join(_summarise(tables, lines, given))
+    for warning in labelling.unvarying(own_tables["labels"]):
+        log.warning(warning)
+        warnings.append(warning)
+    tables = {"records": records, "faces": faces, "videos": extracted.videos, **own_tables}
+    return tables, "\n".join(_summarise(tables, lines + warnings, given))
 
 
 def _summarise(
@@ -162,12 +184,14 @@ def _summarise(
     return lines
 
 
-def _draw_who_is_who(folder: epath.Path, labels: Labels, faces: pd.DataFrame) -> str:
+def _draw_who_is_who(folder: storage.AnyPath, labels: Labels, faces: pd.DataFrame) -> str:
     """Draw the ids in each video that has several. Returns a line that says so, if any has."""
     firsts = faces[faces["face_id"] >= 0].drop_duplicates(TRACK).groupby("video")
     crowded = {video: rows for video, rows in firsts if len(rows) > 1}
     for name, video in labels.rows[["name", "video"]].drop_duplicates().to_numpy():
         if video in crowded:
-            picture = stills.who_is_who(labels.footage[name].frames(), crowded[video])
+            picture = stills.who_is_who(
+                labels.footage[name].frames(warn=lambda _: None), crowded[video]
+            )
             storage.write_bytes(folder / f"{name.replace('/', '_')}.jpg", picture)
     return f"The pictures in {folder} show who has which face_id." if crowded else ""

@@ -1,11 +1,11 @@
 """Decode and track each video once, keeping the result until the folder is finished."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from etils import epath
 
 from affectjax import parallel, storage
 from affectjax.errors import InputError, raise_problems
@@ -19,6 +19,8 @@ from affectjax.tables import from_parquet
 from affectjax.tasks.streams import Preprocessing
 from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
+from affectjax.vision.networks import load_networks
+from affectjax.vision.timeline import Damage, Timeline
 
 _FACE_COLUMNS = ["frame", "timestamp", "face_id", "x", "y"]
 
@@ -28,6 +30,18 @@ class Extraction(NamedTuple):
     """A row for each face in each frame, with its centre; and one for each faceless frame."""
     records: pd.DataFrame
     """A row for each record: its scalar fields, and the ``file``, ``offset`` and ``length``."""
+    videos: pd.DataFrame
+    """A row for each video: its timeline's ``start``, ``damage`` and ``warnings``, as JSON."""
+
+    def timelines(self) -> dict[str, Timeline]:
+        return {
+            video: Timeline(start=start, damage=[Damage(*one) for one in json.loads(damage)])
+            for video, start, damage in self.videos[["video", "start", "damage"]].to_numpy()
+        }
+
+    def lacks(self, face_ids: Iterable[int]) -> bool:
+        """Whether some of these faces were seen, but not kept."""
+        return bool(set(face_ids) & set(self.faces["face_id"]) - set(self.records["face_id"]))
 
 
 class Job(NamedTuple):
@@ -37,36 +51,34 @@ class Job(NamedTuple):
     preprocessing: Preprocessing
     intervals: Intervals
     one_face: bool
+    face_ids: frozenset[int]
+    """Those that are labelled."""
 
     @property
     def key(self) -> str:
         """A fingerprint of all that the extraction depends on."""
-        return storage.fingerprint(
-            [
-                self.video,
-                self.footage.fps,
-                self.preprocessing.model_dump(),
-                self.intervals,
-                self.one_face,
-            ]
-        )
+        numbers = list(self.footage.images)
+        gaps = [numbers] if numbers and numbers[-1] > len(numbers) else []
+        how = [self.footage.fps, self.preprocessing.model_dump(), self.intervals, self.one_face]
+        return storage.fingerprint([self.video, *how, *gaps])
 
 
-def _extract(job: Job, file: epath.Path, on_frame: Callable[[], object]) -> Extraction:
+def _extract(job: Job, file: storage.AnyPath, on_frame: Callable[[], object]) -> Extraction:
     fields, recorder = (
         job.preprocessing.fields(),
         job.preprocessing.recorder(job.video, job.intervals),
     )
     schema, scalars = Schema(fields), [name for name, field in fields.items() if not field.shape]
-    faces, records = [], []
+    faces, records, timeline = [], [], Timeline()
     with storage.whole_file(file) as partial, partial.open("wb") as stream:
 
         def store(new: list[Record]) -> None:
             for record in new:
-                length = stream.write(framing.frame(schema.serialise(record)))
-                records.append((*(record[name] for name in scalars), length))
+                stream.write(framed := framing.frame(schema.serialise(record)))
+                records.append((*(record[name] for name in scalars), len(framed)))
 
-        frames = tracker.track(parallel.interruptible(job.footage.frames(on_frame)))
+        decoded = job.footage.frames(on_frame, lambda _: None, timeline)
+        frames = tracker.track(parallel.interruptible(decoded))
         for tracked in map(tracker.largest_face, frames) if job.one_face else frames:
             seen = [(face.id, *face.landmarks.mean(axis=0)) for face in tracked.faces]
             faces += [(*tracked.frame[:2], *one) for one in seen or [(NO_FACE, np.nan, np.nan)]]
@@ -74,47 +86,65 @@ def _extract(job: Job, file: epath.Path, on_frame: Callable[[], object]) -> Extr
         store(recorder.close())
     table = pd.DataFrame(records, columns=[*scalars, "length"])
     table["offset"] = table["length"].cumsum() - table["length"]
-    return Extraction(pd.DataFrame(faces, columns=_FACE_COLUMNS).assign(video=job.video), table)
+    notes = {"damage": json.dumps(timeline.damage), "warnings": json.dumps(timeline.warnings())}
+    return Extraction(
+        pd.DataFrame(faces, columns=_FACE_COLUMNS).assign(video=job.video),
+        table,
+        pd.DataFrame([{"video": job.video, "start": timeline.start, **notes}]),
+    )
 
 
-def _extract_or_resume(job: Job, folder: epath.Path, on_frame: Callable[[], object]) -> Extraction:
-    file = folder / f"{job.key}.tfrecord"
-    tables = [folder / f"{job.key}.{name}.parquet" for name in Extraction._fields]
+def _extract_or_resume(
+    job: Job, folder: storage.AnyPath, on_frame: Callable[[], object]
+) -> Extraction:
+    stem = f"{job.key}-{tracker.VERSION}"
+    file = folder / f"{stem}.tfrecord"
+    tables = [folder / f"{stem}.{name}.parquet" for name in Extraction._fields]
     if not all(table.exists() for table in tables):
         for path, table in zip(tables, _extract(job, file, on_frame), strict=True):
             write_table(path, table.assign(extraction=job.key))
-    faces, records = (from_parquet(table.read_bytes()) for table in tables)
-    return Extraction(faces, records.assign(file=str(file)))
+    faces, records, videos = (from_parquet(table.read_bytes()) for table in tables)
+    return Extraction(faces, records.assign(file=str(file)), videos)
 
 
 def already_in(data: Dataset) -> dict[str, Extraction]:
-    """The extractions in a finished folder, by key."""
+    """The extractions in a finished folder, by key, unless an earlier release made them."""
+    if data.manifest["recipe"].get("tracking") != tracker.VERSION:
+        return {}
     files = np.array([str(shard) for shard in data.shards])[data.records["shard"]]
     records = data.records.assign(file=files).drop(columns=["shard", "subject"])
-    by_key = dict(list(records.groupby("extraction")))
+    by_key, videos = dict(list(records.groupby("extraction"))), data.table("videos")
     return {
-        str(key): Extraction(faces, by_key.get(key, records[:0]))
+        str(key): Extraction(
+            faces, by_key.get(key, records[:0]), videos[videos["extraction"] == key]
+        )
         for key, faces in data.table("faces").groupby("extraction")
     }
 
 
-def extract_all(jobs: list[Job], folder: epath.Path, known: Mapping[str, Extraction]) -> Extraction:
+def extract_all(
+    jobs: list[Job], folder: storage.AnyPath, known: Mapping[str, Extraction]
+) -> Extraction:
     """All the jobs' tables, joined. One broken video does not stop the work on the others."""
 
     def attempt(job: Job) -> Extraction | str:
         try:
-            return known.get(job.key) or _extract_or_resume(job, folder, bar.update)
+            if job.key in known and not known[job.key].lacks(job.face_ids):
+                return known[job.key]
+            return _extract_or_resume(job, folder, bar.update)
         except InputError as error:
             return error.about(job.footage.path)
 
-    tracker.load_networks()
+    load_networks()
     workers = min(parallel.cores(), len(jobs))
     log.info(f"Tracking the faces in {len(jobs)} videos, on {workers} CPU cores")
     with progress_bar("Tracking", "frame") as bar:
         results = list(parallel.map_ahead(attempt, jobs, workers, ahead=len(jobs)))
     raise_problems("the footage", [result for result in results if isinstance(result, str)])
-    faces, records = zip(*(one for one in results if isinstance(one, Extraction)), strict=True)
+    faces, records, videos = zip(
+        *(one for one in results if isinstance(one, Extraction)), strict=True
+    )
     stored = [table for table in records if len(table)]
     if not stored:
         raise InputError("no face was found in any of the footage")
-    return Extraction(pd.concat(faces, ignore_index=True), pd.concat(stored, ignore_index=True))
+    return Extraction(*(pd.concat(parts, ignore_index=True) for parts in (faces, stored, videos)))

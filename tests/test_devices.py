@@ -9,7 +9,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
-from etils.epath import backend, gpath
+from etils.epath import backend
 from fsspec.implementations.memory import MemoryFileSystem
 from helpers import TINY_AU, command, settings
 
@@ -143,16 +143,15 @@ def test_each_training_step_lowers_for_cuda_and_tpu(workload, changes):
 
 @pytest.fixture
 def bucket(monkeypatch):
-    """gs:// in memory."""
+    """gs:// and s3:// in memory."""
 
     class Bucket(MemoryFileSystem):
         protocol, store, pseudo_dirs = "gs", {}, [""]
 
         @classmethod
         def _strip_protocol(cls, path):
-            return MemoryFileSystem._strip_protocol(str(path).removeprefix("gs://"))
+            return MemoryFileSystem._strip_protocol(str(path).rpartition("://")[2])
 
-    monkeypatch.setattr(gpath, "_is_tf_installed", lambda: False)
     monkeypatch.setattr(backend.fsspec_backend, "fs", lambda _: Bucket())
     return "gs://bucket"
 
@@ -168,6 +167,14 @@ def test_data_runs_and_results_can_live_in_a_bucket(bucket, clips, au_run, tmp_p
     affectjax.predict(clips / "s0.mp4", f"{bucket}/run", out=f"{bucket}/results")
     assert storage.any_path(f"{bucket}/results/s0.csv").read_text().startswith("frame,")
     assert [path.name for path in tmp_path.iterdir()] == ["cflf"]
+
+
+def test_data_and_results_can_live_in_s3(bucket, clips, au_model):
+    data = affectjax.prepare("au", clips / "labels.csv", out="s3://bucket/data")
+    assert affectjax.evaluate(au_model, data)["subjects"] == ["s4"]
+    for name in ("s0.mp4", "s1.mp4"):
+        affectjax.predict(clips / name, au_model, out="s3://bucket/results")
+    assert storage.any_path("s3://bucket/results/summary.csv").read_text().count("AU12_r") == 2
 
 
 def test_a_shard_in_a_bucket_is_fetched_once(bucket, au_data, monkeypatch):

@@ -110,15 +110,14 @@ def test_broken_footage_is_named_with_its_cause(awkward, name, column, message):
     assert said in result.stderr
 
 
-def test_damage_in_the_middle_is_an_error_not_a_missing_face_or_half_a_table(
-    shared, au_model, tmp_path
-):
+def test_damage_in_the_middle_is_recorded_and_the_rest_is_measured(shared, au_model, tmp_path):
     content = bytearray((shared / "awkward/plain.mp4").read_bytes())
     content[60_000:72_000] = bytes(12_000)
     (tmp_path / "v.mp4").write_bytes(content)
-    with pytest.raises(InputError, match=r"v\.mp4 is damaged: frames after 1\.\d+ s"):
-        affectjax.predict(tmp_path / "v.mp4", au_model, out=tmp_path / "out")
-    assert not (tmp_path / "out/v.csv").exists()
+    summary = affectjax.predict(tmp_path / "v.mp4", au_model, out=tmp_path / "out")
+    assert summary["warning"].str.contains(r"v\.mp4 is damaged after frame 2\d, from 1\.").all()
+    times = pd.read_csv(tmp_path / "out/v.csv")["timestamp"]
+    assert (len(times) < 75, times.iloc[-1]) == (True, 2.96)
 
 
 def test_a_damaged_image_in_a_clip_is_an_error(au_model, portrait, tmp_path):

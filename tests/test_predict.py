@@ -11,7 +11,6 @@ from helpers import FRAMES, command
 import affectjax
 from affectjax import InputError
 from affectjax.inference import summary
-from affectjax.inference.inputs import find_inputs
 from affectjax.tasks import au
 from affectjax.vision.encoding import write_video
 from affectjax.vision.tracker import Tracker
@@ -101,25 +100,6 @@ def test_results_are_replaced_only_on_request_and_other_files_never(au_model, cl
     with pytest.raises(InputError, match="not written by affectjax"):
         predict("s1.mp4", overwrite=True)
     assert (tmp_path / "s1.csv").read_text() == "my own coding"
-
-
-@pytest.mark.parametrize(
-    ("files", "inputs", "names"),
-    [
-        (["a/x.mp4", "a/b/y.MOV", "a/notes.txt", "a/._x.mp4"], ["a"], {"x", "b/y"}),
-        (["a/x.mp4", "a/X.mov", "a/y.mp4"], ["a"], {"x.mp4", "X.mov", "y"}),
-        (["a/x.mp4", "b/x.mp4"], ["a/x.mp4", "b/x.mp4"], {"a/x", "b/x"}),
-        (["a/x.mp4"], ["a/x.mp4", "a/../a/x.mp4"], {"x"}),
-        (["a/summary.mp4", "a/x.mp4"], ["a"], {"summary.mp4", "x"}),
-        (["a/c.1/f1.png", "a/c.1/f2.png", "a/me.png"], ["a"], {"c.1", "me"}),
-        (["a/p1_1.png", "a/p2_2.png"], ["a"], {"p1_1", "p2_2"}),
-    ],
-)
-def test_the_names_of_results(tmp_path, files, inputs, names):
-    for name in files:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    assert set(find_inputs([tmp_path / name for name in inputs], None)) == names
 
 
 def test_the_summary_weighs_frames_by_their_time_on_screen():

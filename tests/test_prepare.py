@@ -102,7 +102,11 @@ def test_two_faces_need_ids_and_get_a_picture(prepare, tmp_path, portrait):
     assert len(prepare(table, one_face=True)) == 4
     data = prepare(table | {"face_id": 1}, overwrite=True)
     assert [data[number]["face_id"] for number in data.labels["record"]] == [1, 1]
-    assert decode_crop(data[4]["crop"]).mean() > 1.5 * decode_crop(data[0]["crop"]).mean()
+    assert [record["face_id"] for record in data] == [1] * 4, "the bystander is not kept"
+    assert {path.name for path in data.folder.iterdir()}.isdisjoint({"who-is-who", ".unfinished"})
+    bright = decode_crop(data[0]["crop"]).mean()
+    other = prepare(table | {"face_id": 0}, overwrite=True)
+    assert bright > 1.5 * decode_crop(other[0]["crop"]).mean()
 
 
 def test_a_copy_of_a_video_under_another_subject_is_refused(prepare, tmp_path, clips):

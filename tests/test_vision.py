@@ -1,15 +1,11 @@
 import functools
-import subprocess
 
-import cv2
 import numpy as np
 import pandas as pd
 import pytest
 
-from affectjax import InputError
-from affectjax.vision import assets, footage
+from affectjax.vision import footage
 from affectjax.vision.align import aligned_square
-from affectjax.vision.footage import Footage
 from affectjax.vision.geometry import Square
 from affectjax.vision.tracker import Tracker, track
 
@@ -59,49 +55,3 @@ def test_corners_agree_with_the_london_points(shared):
         f"Mean corner error: {np.mean(errors):.2%} of the outer eye span, on {len(errors)} people"
     )
     assert np.mean(errors) < 0.015
-
-
-def test_cuts_between_speakers_in_one_place_change_the_id(shared):
-    videos = [path for path in sorted((shared / "video/grid").iterdir()) if "id2" not in path.name]
-    shots = [[frame.picture for frame in footage.Footage.at(path).frames()] for path in videos]
-    tracker = Tracker()
-    ids = [
-        tracker(shot[n])[0].id for start in (0, 40) for shot in shots for n in (start, start + 1)
-    ]
-    assert ids == 2 * [number for number in range(len(shots)) for _ in range(2)]
-
-
-def test_a_skull_on_a_sweatshirt_and_bottles_are_no_faces(shared):
-    assert {len(faces) for faces in faces_in(shared / "video/intel/again.mkv")} == {1}
-    assert not any(faces_in(shared / "video/intel/bottle-detection.mp4"))
-
-
-def test_pictures_are_rgb(tmp_path):
-    cv2.imwrite(str(tmp_path / "red.png"), np.full((2, 2, 3), (0, 0, 255), np.uint8))
-    assert footage.read_image(tmp_path / "red.png")[0, 0].tolist() == [255, 0, 0]
-
-
-def test_a_damaged_model_never_runs(tmp_path, monkeypatch):
-    content = assets.load(assets.MESH)
-    monkeypatch.setenv(assets.FOLDER_VARIABLE, str(tmp_path))
-    with pytest.raises(InputError, match="affectjax fetch"):
-        assets.load.__wrapped__(assets.MESH)
-    (tmp_path / assets.MESH.name).write_bytes(content[:-1])
-    with pytest.raises(InputError, match="damaged"):
-        assets.load.__wrapped__(assets.MESH)
-
-
-def test_a_failed_download_says_what_to_do(tmp_path, monkeypatch):
-    failure = subprocess.CompletedProcess([], 1, "", "ERROR: no network")
-    monkeypatch.setattr(subprocess, "run", lambda *_, **__: failure)
-    with pytest.raises(InputError, match=r"no network.*affectjax fetch"):
-        assets.download_face_models(tmp_path)
-    assert not list(tmp_path.iterdir())
-
-
-def test_numbered_images_count_from_one_whatever_their_names(tmp_path):
-    for shade in (7, 9, 10):
-        cv2.imwrite(str(tmp_path / f"img{shade}.png"), np.full((4, 4, 3), shade, np.uint8))
-    frames = Footage.at(tmp_path, fps=10).frames()
-    found = [(number, timestamp, picture.max()) for number, timestamp, picture in frames]
-    assert found == [(1, 0.0, 7), (2, 0.1, 9), (3, 0.2, 10)]

@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import pandas as pd
-from etils import epath
 from pydantic import Field, NonNegativeInt
 
 from affectjax import config, storage, tables, tasks
+from affectjax.arguments import checked
 from affectjax.errors import BusyError, InputError
 from affectjax.evaluation import contrasts, splits
 from affectjax.evaluation.evaluating import predict_pairs
@@ -25,6 +25,7 @@ from affectjax.progress import log
 from affectjax.records import Dataset
 from affectjax.report import figures, page
 from affectjax.training import custom_loss, diagnostics
+from affectjax.training.checkpoints import folder_for_runs
 from affectjax.training.kit import Kit
 from affectjax.training.trainer import Trainer
 
@@ -75,7 +76,7 @@ class Bench:
 
     preset: storage.Location
     data: Dataset
-    folder: epath.Path
+    folder: storage.AnyPath
     overrides: Mapping[str, Any]
     split: str = "val"
     overwrite: bool = False
@@ -99,7 +100,7 @@ class Bench:
         coded = task.labelling.recode(self.data, self.people[0], coder)
         return Kit(self.preset, coded, overrides=changes, loss=contender.function)
 
-    def run_folder(self, contender: Contender, coder: Coder, seed: int) -> epath.Path:
+    def run_folder(self, contender: Contender, coder: Coder, seed: int) -> storage.AnyPath:
         name = re.sub(r"[^\w.,=-]", "_", contender.label)[:100]
         tag = storage.fingerprint([contender.label, coder])[:6]
         return self.folder / "runs" / f"{name}-budget={coder.budget:g}-seed={seed}-{tag}"
@@ -120,6 +121,7 @@ class Bench:
         return tables.from_parquet(file.read_bytes())
 
 
+@checked
 def compare(
     preset: storage.Location,
     data: storage.Location | Dataset,
@@ -162,7 +164,7 @@ def compare(
     labels = [contender.label for contender in contenders]
     if not labels or len(set(labels)) < len(labels):
         raise InputError(f"compare needs losses with different names, and was given {labels}")
-    folder = storage.any_path(out)
+    folder = folder_for_runs(out)
     bench = Bench(preset, Dataset.open(data), folder, overrides or {}, split, overwrite)
     coders = [Coder(float(budget), **errors) for budget in budgets]
     for contender in contenders:
@@ -186,8 +188,7 @@ def compare(
         for (budget, label), done in found.items()
     )
     plot = page.as_png(figures.comparison(table, metric=table.columns[3]))
-    ledger = Ledger(folder, overwrite)  # They only summarise runs, so they need no recipe.
-    for name, content in ((_TABLE, tables.to_csv(table.round(4))), (_PLOT, plot)):
-        ledger.finished(name, {})
-        ledger.write(name, content, {})
+    ledger = Ledger(folder, overwrite)
+    ledger.replace(_TABLE, tables.to_csv(table.round(4)))
+    ledger.replace(_PLOT, plot)
     return table

@@ -4,19 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-from etils import epath
 
 from affectjax import storage, tables
+from affectjax.arguments import checked
 from affectjax.errors import InputError
 from affectjax.evaluation import scoring, splits
 from affectjax.evaluation.evaluating import pair_up
-from affectjax.inference.model import load
+from affectjax.inference.model import Model, load
 from affectjax.labels.locate import TRACK
 from affectjax.losses.objective import Loss
 from affectjax.progress import log
 from affectjax.records import Dataset
 from affectjax.runs import Run
 from affectjax.tasks.streams import predict_records
+from affectjax.training.checkpoints import folder_for_runs
 from affectjax.training.kit import Kit
 from affectjax.training.trainer import Trainer
 
@@ -32,11 +33,12 @@ def _predict_held_out(run: Run, data: Dataset, held: list[str]) -> None:
     storage.write_bytes(folder / _PAIRS, pair_up(model, data, held, predictions).to_parquet())
 
 
-def _pooled(folders: list[epath.Path], name: str) -> pd.DataFrame:
+def _pooled(folders: list[storage.AnyPath], name: str) -> pd.DataFrame:
     parts = (tables.from_parquet((folder / name).read_bytes()) for folder in folders)
     return pd.concat([one.assign(fold=fold) for fold, one in enumerate(parts)], ignore_index=True)
 
 
+@checked
 def crossval(
     preset: storage.Location,
     data: storage.Location | Dataset,
@@ -47,7 +49,7 @@ def crossval(
     overrides: Mapping[str, Any] | None = None,
     loss: Loss | None = None,
     borrow: storage.Location | Dataset | None = None,
-    init: storage.Location | None = None,
+    init: storage.Location | Model | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any] | None:
     """Train a run for each fold of subjects, and score their held-out predictions, pooled.
@@ -60,13 +62,17 @@ def crossval(
             set's standard folds; or else 4, and ``"loso"`` for micro-expressions.
         fold: Run only this one, counted from 0. The result is None until all have finished.
     """
+    folder = folder_for_runs(out)
     kit = Kit(preset, data, overrides=overrides, loss=loss, borrow=borrow, init=init)
-    trainer, folder = Trainer(kit), storage.any_path(out)
+    kit.protect_source(folder)
+    trainer = Trainer(kit)
     scorer = kit.task.scoring(kit.config, kit.data.outputs)
     data, tested = kit.data, kit.data.subjects("test")
     everyone = [subject for subject in data.subjects() if subject not in tested]
     if kit.source and (seen := sorted(kit.source.has_seen(data).intersection(everyone))):
-        raise InputError(f"{init} has seen {', '.join(seen)}, so no fold could hold them out")
+        raise InputError(
+            f"{kit.source.name} has seen {', '.join(seen)}, so no fold could hold them out"
+        )
     if overwrite and fold is not None:
         raise InputError("--overwrite would delete the other folds too; give it without --fold")
     if tested:

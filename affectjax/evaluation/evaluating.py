@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from affectjax import devices, storage
+from affectjax.arguments import checked
 from affectjax.errors import InputError
 from affectjax.evaluation import scoring
 from affectjax.inference.model import Model, load
@@ -61,6 +62,7 @@ def predict_pairs(model: Model, data: Dataset, subjects: list[str]) -> pd.DataFr
     return pair_up(model, data, subjects, predict_records(model.predictor(), data, numbers))
 
 
+@checked
 def evaluate(
     run: storage.Location | Model,
     data: storage.Location | Dataset,

@@ -58,6 +58,7 @@ def score(scoring: Scoring[Any], pairs: pd.DataFrame, interval: bool = False) ->
     metrics = scoring.metrics_for(scored)
     scores, constant = by_output(metrics, scored), by_output(metrics, scored, "constant")
     frames = len(scored.drop_duplicates(PLACE))
+    values = scored.groupby("output")["value"].nunique()
     undefined = [
         output
         for output in scoring.outputs
@@ -73,5 +74,6 @@ def score(scoring: Scoring[Any], pairs: pd.DataFrame, interval: bool = False) ->
         "outputs": scores,
         "constant": {"mean": means(constant), "outputs": constant},
         "undefined": sorted(undefined),
+        "unvarying": sorted(str(name) for name, count in values.items() if count == 1),
         **scoring.details(scored),
     }

@@ -7,12 +7,14 @@ from typing import Any
 import jax
 
 from affectjax import storage
+from affectjax.arguments import checked
 from affectjax.errors import InputError
 from affectjax.inference.model import Model, load
 
 _PLATFORMS = ("cpu", "cuda", "tpu")
 
 
+@checked
 def export(
     run: storage.Location | Model, *, out: storage.Location, overwrite: bool = False
 ) -> None:

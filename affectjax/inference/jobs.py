@@ -8,16 +8,18 @@ import pandas as pd
 
 from affectjax import parallel, storage, tables
 from affectjax.errors import InputError
-from affectjax.inference import neutral, summary
-from affectjax.inference.inputs import OVERLAY
+from affectjax.inference import neutral, overview, summary
+from affectjax.inference.inputs import OVERLAY, Input, Unreadable
 from affectjax.inference.ledger import Ledger
 from affectjax.inference.measure import Measurer
 from affectjax.inference.model import Model
 from affectjax.labels.clips import Intervals
 from affectjax.progress import log
 from affectjax.tasks.parts import EVENTS, FRAMES
+from affectjax.vision import tracker
 from affectjax.vision.align import LANDMARK_COLUMNS
 from affectjax.vision.footage import Footage
+from affectjax.vision.timeline import Timeline
 
 REPORT = ".html"
 _ROWS_PACKED_AT_ONCE = 1024
@@ -28,6 +30,15 @@ class Results(NamedTuple):
     tables: dict[str, pd.DataFrame]
     """By the suffix of their files."""
     measurer: Measurer
+    timeline: Timeline
+
+
+def _refuse_shifted(intervals: Intervals, timeline: Timeline) -> None:
+    for damage in timeline.damage[:1]:
+        if late := [offset for _, offset in intervals if offset > damage.frame]:
+            raise InputError(
+                f"it is damaged {damage}, so offset {late[0]} could be a wrong picture"
+            )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,17 +68,21 @@ class Job:
         warn: Callable[[str], object] = log.warning,
     ) -> Results:
         measurer = Measurer(self.models, self.landmarks or bool(self.pictures), intervals)
-        frames, parts = (
-            parallel.read_ahead(footage.frames(self.count_frame, warn), _FRAMES_AHEAD),
-            [],
+        timeline, parts = Timeline(), []
+        frames = parallel.read_ahead(
+            footage.frames(self.count_frame, warn, timeline), _FRAMES_AHEAD
         )
         try:
-            for frame in parallel.interruptible(frames):
+            for count, frame in enumerate(parallel.interruptible(frames), start=1):
                 measurer.push(frame)
-                if frame.number % _ROWS_PACKED_AT_ONCE == 0:
+                if count % _ROWS_PACKED_AT_ONCE == 0:
                     parts.append(measurer.take())
             measurer.close()
             table = pd.concat([*parts, measurer.take()], ignore_index=True)
+            if footage.images:
+                names = {n: storage.printable(file.name) for n, file in footage.images.items()}
+                table["file"] = table["frame"].map(names)
+            _refuse_shifted(intervals or (), timeline)
             found = {FRAMES: neutral.subtract(table, self.resting) if self.resting else table}
             for model in self.models:
                 if model.inference.suffix == EVENTS:
@@ -76,37 +91,66 @@ class Job:
             raise InputError(error.about(footage.path)) from error
         finally:
             frames.close()
-        return Results(found, measurer)
+        return Results(found, measurer, timeline)
 
     def save(
-        self, ledger: Ledger, name: str, footage: Footage, intervals: Intervals | None
+        self, ledger: Ledger, name: str, source: Input, intervals: Intervals | None
     ) -> list[dict[str, Any]]:
         """Write one input's results, unless they are there already. Returns its summary rows."""
         try:
-            recipe = self.recipe | {
-                "footage": footage.fingerprint(),
-                "fps": footage.fps,
-                "events": None if intervals is None else storage.fingerprint(intervals),
-            }
-            suffixes = [*self.suffixes, *self.pictures]
-            notes = {suffix: ledger.finished(name + suffix, recipe) for suffix in suffixes}
-            if (note := notes[suffixes[0]]) and all(notes.values()):
-                rows = note["summary"]
-            else:
-                warnings: list[str] = []
-                results = self.measure(footage, intervals, warnings.append)
-                rows = summary.summarise(results.tables[FRAMES], results.measurer.outputs)
-                rows = [row | {"warning": "; ".join(warnings) or None} for row in rows]
-                for suffix in (suffix for suffix in suffixes if not notes[suffix]):
-                    with ledger.writing(name + suffix, recipe, summary=rows) as file:
-                        self._write(file, suffix, footage, results)
-            if warning := rows[0]["warning"]:
-                log.warning(warning)
+            if isinstance(source, Unreadable):
+                raise InputError(source.problem)
+            rows = self._save(ledger, name, source, intervals)
         except (InputError, PermissionError, FileNotFoundError) as error:
-            rows = [{"error": str(error)}]
+            rows = [{"error": storage.printable(str(error))}]
+        if warning := rows[0].get("warning"):
+            log.warning(warning)
+        overview.record_outcome(ledger, name, source.path, rows[0].get("error"))
         return [{"video": name, **row} for row in rows]
 
-    def _write(self, file: Any, suffix: str, footage: Footage, results: Results) -> None:
+    def _save(
+        self, ledger: Ledger, name: str, footage: Footage, intervals: Intervals | None
+    ) -> list[dict[str, Any]]:
+        files = [file.name for file in footage.images.values()]
+        recipe = self.recipe | {
+            "footage": footage.fingerprint(),
+            "fps": footage.fps,
+            "events": None if intervals is None else storage.fingerprint(intervals),
+            "files": storage.fingerprint(files) if files else None,
+        }
+        pictures = tuple(dict.fromkeys([*self.pictures, *self._pictures_to_renew(ledger, name)]))
+        suffixes = [*self.suffixes, *pictures]
+        notes = {suffix: ledger.finished(name + suffix, recipe) for suffix in suffixes}
+        if (note := notes[suffixes[0]]) and all(notes.values()):
+            if note.get("tracking") != tracker.VERSION:
+                log.warning(f"An earlier release measured {name}; --overwrite measures it again")
+            return note["summary"]
+        warnings: list[str] = []
+        job = dataclasses.replace(self, pictures=pictures)
+        results = job.measure(footage, intervals, warnings.append)
+        rows = summary.summarise(results.tables[FRAMES], results.measurer.outputs)
+        rows = [row | {"warning": storage.printable("; ".join(warnings)) or None} for row in rows]
+        about = {"video": name, "summary": rows, "tracking": tracker.VERSION}
+        for suffix in (suffix for suffix in suffixes if not notes[suffix]):
+            with ledger.writing(name + suffix, recipe, **about) as file:
+                self._write(file, suffix, footage, results)
+        return rows
+
+    def _pictures_to_renew(self, ledger: Ledger, name: str) -> list[str]:
+        """Those that are there, and would go stale: all but the pictures of another table."""
+        notes = {suffix: ledger.note(name + suffix) for suffix in (FRAMES, EVENTS, REPORT, OVERLAY)}
+        recipes = {suffix: note["recipe"] for suffix, note in notes.items() if note}
+        replaced = [recipes.get(suffix) for suffix in self.suffixes]
+        kept = [recipes.get(suffix) for suffix in (FRAMES, EVENTS) if suffix not in self.suffixes]
+        return [
+            suffix
+            for suffix in (REPORT, OVERLAY)
+            if suffix in recipes and (recipes[suffix] in replaced or recipes[suffix] not in kept)
+        ]
+
+    def _write(
+        self, file: storage.AnyPath, suffix: str, footage: Footage, results: Results
+    ) -> None:
         if suffix in results.tables:
             unwanted = [] if self.landmarks else LANDMARK_COLUMNS
             table = results.tables[suffix].drop(columns=unwanted, errors="ignore")
@@ -121,7 +165,7 @@ class Job:
             for column, scale in model.inference.plot_ranges().items()
         }
         if suffix == OVERLAY:
-            video.overlay(footage, table, scales, file)
+            video.overlay(footage, table, scales, results.timeline, file)
             return
         more = []
         for attention in results.measurer.attention.values():

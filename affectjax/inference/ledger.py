@@ -4,36 +4,45 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from etils import epath
-
 from affectjax import storage
 from affectjax.errors import InputError
 
 _NOTES = ".affectjax"
 
+Note = dict[str, Any]
+
 
 class Ledger:
     """Keeps a note on each file, to skip finished work and to replace no one else's."""
 
-    def __init__(self, folder: epath.Path, overwrite: bool) -> None:
+    def __init__(self, folder: storage.AnyPath, overwrite: bool) -> None:
         self.folder, self._overwrite = folder, overwrite
 
-    def _note(self, name: str) -> epath.Path:
+    def note_file(self, name: str) -> storage.AnyPath:
         return self.folder / _NOTES / f"{name}.json"
 
-    def finished(self, name: str, recipe: Mapping[str, Any]) -> dict[str, Any] | None:
-        """The note of a file already made by ``recipe``; None if the file may be written."""
+    def note(self, name: str) -> Note | None:
+        """That of a file which we wrote, and which is still there."""
+        there = (self.folder / name).exists() and self.note_file(name).exists()
+        return storage.read_json(self.note_file(name)) if there else None
+
+    def names(self, suffix: str) -> list[str]:
+        """Of the notes whose names end in ``suffix``."""
+        found = storage.files_below(self.folder / _NOTES)
+        return [name.removesuffix(".json") for name in found if name.endswith(f"{suffix}.json")]
+
+    def finished(self, name: str, recipe: Mapping[str, Any] | None) -> Note | None:
+        """The note of a file already made by ``recipe``, or by any; None if it may be written."""
         file = self.folder / name
         if not file.exists():
             return None
-        if not self._note(name).exists():
+        if (note := self.note(name)) is None:
             raise InputError(
                 f"{file} was not written by affectjax; move it, or choose another folder"
             )
         if self._overwrite:
             return None
-        note = storage.read_json(self._note(name))
-        changed = storage.differences(note["recipe"], recipe)
+        changed = [] if recipe is None else storage.differences(note["recipe"], recipe)
         if storage.file_fingerprint(file) != note["content"]:
             changed = ["it has been edited"]
         if changed:
@@ -43,14 +52,22 @@ class Ledger:
         return note
 
     @contextlib.contextmanager
-    def writing(self, name: str, recipe: Mapping[str, Any], **extras: Any) -> Iterator[epath.Path]:
+    def writing(
+        self, name: str, recipe: Mapping[str, Any], **extras: Any
+    ) -> Iterator[storage.AnyPath]:
         with storage.whole_file(self.folder / name) as partial:
             yield partial
             # The note goes first: a file without one would look like someone else's.
             note = {"recipe": recipe, "content": storage.file_fingerprint(partial), **extras}
             (self.folder / name).unlink(missing_ok=True)  # Nor may the old file meet the new note.
-            storage.write_json(self._note(name), note)
+            storage.write_json(self.note_file(name), note)
 
-    def write(self, name: str, content: bytes, recipe: Mapping[str, Any]) -> None:
-        with self.writing(name, recipe) as file:
+    def replace(self, name: str, content: bytes) -> None:
+        """Write a file that only sums up others, and so needs no recipe."""
+        self.finished(name, None)
+        with self.writing(name, {}) as file:
             file.write_bytes(content)
+
+    def exclusively(self) -> contextlib.AbstractContextManager[None]:
+        """Wait until no other process is in such a block for this folder."""
+        return storage.locked(self.folder / _NOTES, wait=True)

@@ -1,6 +1,7 @@
 """One pass of tracking, shared by any number of models, giving the rows of the CSV files."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,7 +52,7 @@ class Measurer:
         intervals: Intervals | None = None,
         live: bool = False,
     ) -> None:
-        self._tracker, self._intervals = Tracker(), intervals
+        self._tracker, self._intervals, self._live = Tracker(), intervals, live
         self._pipelines = [Pipeline(model, intervals, live) for model in models]
         per_frame = [model.inference for model in models if model.inference.suffix != EVENTS]
         self.outputs = [column for one in per_frame for column in one.columns]
@@ -62,7 +63,9 @@ class Measurer:
         self._frames = 0
 
     def push(self, frame: Frame) -> None:
-        faces, self._frames = self._tracker(frame.picture), frame.number
+        untimed_camera = self._live and math.isnan(frame.timestamp)
+        faces = self._tracker(frame.picture, None if untimed_camera else frame.timestamp)
+        self._frames = frame.number
         if not faces:
             values = frame.number, None, frame.timestamp, 0.0, 0
             self._rows[frame.number, NO_FACE] = dict(zip(_TRACKING, values, strict=True))

@@ -10,8 +10,10 @@ from typing import Any
 import jax
 
 from affectjax import devices, storage, tasks
+from affectjax.arguments import checked
 from affectjax.config import Config, validate
 from affectjax.errors import InputError
+from affectjax.labels.table import person_key
 from affectjax.losses.objective import Variables
 from affectjax.records import Dataset
 from affectjax.runs import Description, Run
@@ -33,6 +35,7 @@ class Model:
     variables: Variables = dataclasses.field(repr=False)
     fingerprint: str
     """Of everything that decides its predictions."""
+    folder: storage.AnyPath = dataclasses.field(repr=False)
 
     @property
     def short_name(self) -> str:
@@ -43,14 +46,14 @@ class Model:
         return self.inference.predictor(self.variables, live)
 
     def has_seen(self, data: Dataset) -> set[str]:
-        """Subjects whom it met, by name or, under another name, by their footage."""
-        seen = self.description.seen
-        return {
-            *seen["subjects"],
-            *data.labels["subject"][data.labels["video"].isin(seen["videos"])],
-        }
+        """The subjects whom it met: by any spelling of their name, or by their footage."""
+        seen, labels = self.description.seen, data.labels
+        filmed = labels["subject"][labels["video"].isin(seen["videos"])].unique()
+        people = {person_key(name) for name in (*seen["subjects"], *filmed)}
+        return {name for name in labels["subject"].unique() if person_key(name) in people}
 
 
+@checked
 def load(run: storage.Location | Model | None = None) -> Model:
     """Open a finished run; or the starter model, by default and by the name ``"starter"``.
 
@@ -78,6 +81,7 @@ def load(run: storage.Location | Model | None = None) -> Model:
         fingerprint=storage.fingerprint(
             [opened.weights_fingerprint(), dataclasses.asdict(description)]
         ),
+        folder=where,
     )
 
 
@@ -86,8 +90,9 @@ Models = storage.Location | Model | Sequence[storage.Location | Model] | None
 
 def load_all(runs: Models) -> list[Model]:
     """Models that can fill one table together."""
-    several = [runs] if isinstance(runs, str | os.PathLike | Model) else runs
-    models = [load(run) for run in several or [None]]
+    several = [runs] if runs is None or isinstance(runs, str | os.PathLike | Model) else runs
+    if not (models := [load(run) for run in several]):
+        raise InputError("the list of models is empty; for the starter model, give None")
     columns = collections.Counter(column for model in models for column in model.inference.columns)
     if twice := [column for column, count in columns.items() if count > 1]:
         raise InputError(f"two of the models both give {twice[0]}; run them separately")

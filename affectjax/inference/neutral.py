@@ -8,12 +8,16 @@ import pandas as pd
 from affectjax.errors import InputError
 from affectjax.inference.measure import Measurer
 from affectjax.inference.model import Model
-from affectjax.vision.footage import Frame, read_image
+from affectjax.vision.footage import Frame
+from affectjax.vision.images import read_image
 
 
 def resting_values(image: Path, models: Sequence[Model]) -> dict[str, float]:
     if not (chosen := [model for model in models if model.inference.action_units]):
         raise InputError("--neutral needs an action-unit model")
+    if not image.is_file():
+        state = "is a folder" if image.is_dir() else "does not exist"
+        raise InputError(f"--neutral takes a picture of one face, and {image} {state}")
     measurer = Measurer(chosen, landmarks=False)
     measurer.push(Frame(1, 0.0, read_image(image)))
     measurer.close()

@@ -6,23 +6,26 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from affectjax import devices, parallel, storage, tables
-from affectjax.errors import InputError, raise_problems
-from affectjax.inference import summary
-from affectjax.inference.inputs import OVERLAY, SUMMARY, find_inputs
+from affectjax import devices, parallel, storage
+from affectjax.arguments import checked
+from affectjax.errors import InputError, WrongTypeError, raise_problems
+from affectjax.inference import overview
+from affectjax.inference.inputs import OVERLAY, Input, find_inputs, only_readable
 from affectjax.inference.jobs import REPORT, Job
 from affectjax.inference.ledger import Ledger
 from affectjax.inference.model import Models, load_all
 from affectjax.inference.neutral import resting_values
 from affectjax.labels.clips import Intervals, read_events
 from affectjax.progress import log, progress_bar
-from affectjax.tasks.parts import EVENTS, FRAMES
-from affectjax.vision import tracker
+from affectjax.tasks.parts import EVENTS
 from affectjax.vision.footage import Footage
+from affectjax.vision.networks import load_networks
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 
+@checked
 def predict(
     inputs: storage.Location | Sequence[storage.Location],
     model: Models = None,
@@ -49,15 +52,17 @@ def predict(
         neutral: A picture of the one person's resting face, whose action units are subtracted.
         events: A table of the onsets and offsets for a micro-expression model to classify.
             Without it, each input is one clip.
-        fps: The frame rate of folders of images.
+        fps: The frame rate of images, or of a raw stream such as .h264.
         overwrite: Replace results that were made with another model or other options.
 
     Returns:
         The rows of the CSV file, with a ``video`` column if there are several inputs. With ``out``,
-        the summary instead; if an input failed, the error is raised once the others are done.
+        their rows of the summary instead. If an input failed, its error is raised after the rest.
     """
     if isinstance(inputs, np.ndarray):
-        raise TypeError("predict takes paths; for arrays, use affectjax.stream, which takes RGB")
+        raise WrongTypeError(
+            "predict takes paths; for arrays, use affectjax.stream, which takes RGB"
+        )
     if out is None and (report or overlay):
         raise InputError("a report or an overlay needs a folder: give `out`")
     found, models = find_inputs(inputs, fps), load_all(model)
@@ -67,17 +72,17 @@ def predict(
             raise InputError("--events needs a micro-expression model")
         paths = {name: footage.path for name, footage in found.items()}
         intervals = read_events(storage.local_path(events), paths)
-    tracker.load_networks()
+    load_networks()
     log.info(f"Predicting with {', '.join(one.name for one in models)}, on {devices.describe()}")
     resting = None if neutral is None else resting_values(storage.local_path(neutral), models)
     with progress_bar("Predicting", "frame") as bar:
         job = Job(models, landmarks, resting, (REPORT,) * report + (OVERLAY,) * overlay, bar.update)
         if out is None:
-            return _gather(job, found, intervals)
+            return _gather(job, only_readable(found), intervals)
         return _save(job, found, intervals, Ledger(storage.any_path(out), overwrite))
 
 
-def for_each(inputs: Mapping[str, Footage], work: Callable[[str, Footage], T]) -> list[T]:
+def for_each(inputs: Mapping[str, S], work: Callable[[str, S], T]) -> list[T]:
     workers = min(parallel.cores(), len(inputs))
     return list(parallel.map_ahead(lambda one: work(*one), inputs.items(), workers, len(inputs)))
 
@@ -99,15 +104,14 @@ def _gather(
 
 
 def _save(
-    job: Job, inputs: Mapping[str, Footage], intervals: Mapping[str, Intervals], ledger: Ledger
+    job: Job, inputs: Mapping[str, Input], intervals: Mapping[str, Intervals], ledger: Ledger
 ) -> pd.DataFrame:
-    if several := len(inputs) > 1:
-        ledger.finished(SUMMARY + FRAMES, job.recipe)  # Refuse now, not after the work.
-    saved = for_each(inputs, lambda name, one: job.save(ledger, name, one, intervals.get(name)))
-    table = pd.DataFrame([row for rows in saved for row in rows], columns=summary.COLUMNS)
-    table = table.astype({"face_id": "Int64", **dict.fromkeys(summary.NUMBERS, float)}).round(4)
-    if several:
-        ledger.write(SUMMARY + FRAMES, tables.to_csv(table), job.recipe)
+    overview.check(ledger, len(inputs))
+    try:
+        saved = for_each(inputs, lambda name, one: job.save(ledger, name, one, intervals.get(name)))
+    finally:  # After Ctrl-C, too, some results have changed.
+        overview.update(ledger)
+    table = overview.as_table(row for rows in saved for row in rows)
     failures = table["error"].dropna().tolist()
     log.info(
         f"{len(inputs) - len(failures)} of {len(inputs)} inputs have results in {ledger.folder}"

@@ -1,15 +1,18 @@
 """``stream``: measure frames as they arrive, from a camera or another pipeline."""
 
+import numbers
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from affectjax.errors import InputError
+from affectjax.arguments import checked
+from affectjax.errors import InputError, WrongTypeError
 from affectjax.inference.measure import Measurer
 from affectjax.inference.model import Model, Models, load_all
 from affectjax.tasks.parts import EVENTS
-from affectjax.vision.footage import Frame, Picture, check_size
+from affectjax.vision.footage import Frame
+from affectjax.vision.pictures import Picture, check_size
 
 
 class Stream:
@@ -25,6 +28,8 @@ class Stream:
 
         ``rgb`` must be named, since OpenCV's own frames are BGR: give ``rgb=frame[..., ::-1]``.
         """
+        if not isinstance(timestamp, numbers.Real):
+            raise WrongTypeError(f"timestamp is in seconds, not {timestamp!r}")
         picture = np.ascontiguousarray(rgb)
         if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
             raise InputError(
@@ -41,6 +46,7 @@ class Stream:
         return self._measurer.take()
 
 
+@checked
 def stream(model: Models = None, *, landmarks: bool = False) -> Stream:
     """Begin measuring one video, with the ``model`` and ``landmarks`` of ``predict``."""
     return Stream(load_all(model), landmarks)

@@ -4,19 +4,22 @@ An event travels as one label for each of its moments, with their ``role`` and a
 """
 
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
 
 from affectjax.labels import cells, table
-from affectjax.labels.locate import TRACK, Complain
+from affectjax.labels.locate import TRACK, clocks
+from affectjax.labels.moments import Complain
 from affectjax.labels.sheet import Sheet
 
 ROLES = ("onset", "apex", "apex_end", "offset")
 
 
 def _action_unit(text: str) -> str:
-    if not (au := cells.action_unit(text) or cells.action_unit(f"AU{text}")):
+    number = re.sub(r"[.,]0+$", "", text)  # A column with an empty cell is often saved as 12.0.
+    if not (au := cells.action_unit(text) or cells.action_unit(f"AU{number}")):
         raise ValueError(f"{text!r} is not one action unit, such as 12 or AU12")
     return au
 
@@ -48,7 +51,7 @@ def read_events(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _keyframes(
-    moments: pd.DataFrame, frames: int, fully_coded: bool, complain: Complain
+    moments: pd.DataFrame, frames: pd.Index, fully_coded: bool, complain: Complain
 ) -> pd.DataFrame:
     """``frame``, ``value``, ``row`` and ``ends_event``, from one AU's events on one face."""
     events = moments.groupby("event").agg(
@@ -64,26 +67,25 @@ def _keyframes(
     after["ends_event"] = ~after["frame"].isin(before["frame"]) & (not fully_coded)
     zeros = [after, before]
     if fully_coded:
-        outside = np.ones(frames + 1, bool)
+        outside = np.ones(len(frames), bool)
         for onset, offset in events[["onset", "offset"]].to_numpy():
-            outside[onset : offset + 1] = False
-        zeros.append(pd.DataFrame({"frame": np.flatnonzero(outside)}))
+            outside[frames.slice_indexer(onset, offset)] = False
+        zeros.append(pd.DataFrame({"frame": frames[outside]}))
     rest = pd.concat(zeros).drop_duplicates("frame").assign(value=0.0)
-    return pd.concat([apexes, rest[rest["frame"].between(1, frames)]])
+    return pd.concat([apexes, rest[rest["frame"].isin(frames)]])
 
 
 def to_keyframes(
     moments: pd.DataFrame, faces: pd.DataFrame, fully_coded: bool, complain: Complain
 ) -> pd.DataFrame:
     """The intensity at each apex, and 0 just outside each event; if ``fully_coded``, all around."""
-    clocks = faces.drop_duplicates(["video", "frame"]).groupby("video")["timestamp"]
-    parts = []
+    clock_of, parts = clocks(faces), []
     for (video, _), own in moments.groupby(TRACK):
-        clock, first = clocks.get_group(video).to_numpy(), own.iloc[0]
+        clock, first = clock_of[str(video)], own.iloc[0]
         shared = {column: first[column] for column in ("name", "subject", "split", *TRACK)}
         for au in (moments if fully_coded else own)["output"].unique():
-            labels = _keyframes(own[own["output"] == au], len(clock), fully_coded, complain)
+            labels = _keyframes(own[own["output"] == au], clock.index, fully_coded, complain)
             labels = labels.fillna({"row": first["row"]}).astype({"row": int, "frame": int})
-            parts.append(labels.assign(**shared, output=au, time=clock[labels["frame"] - 1]))
+            parts.append(labels.assign(**shared, output=au, time=labels["frame"].map(clock)))
     keyframes = pd.concat(parts, ignore_index=True)
     return keyframes.assign(ends_event=keyframes["ends_event"].eq(True))

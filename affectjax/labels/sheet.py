@@ -21,6 +21,7 @@ MAX_BYTES = 256 * 2**20
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
+_FAILED_FORMULA = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)|Err:5[0-9]{2}")
 
 
 class Sheet:
@@ -50,6 +51,8 @@ class Sheet:
         values, errors = {}, {}
         for text in cells.unique():
             try:
+                if _FAILED_FORMULA.fullmatch(text):
+                    raise ValueError(f"{text} is a formula that failed")
                 values[text] = parser(text)
             except (ValueError, InputError) as error:
                 values[text], errors[text] = None, error
@@ -84,6 +87,8 @@ def column_name(text: str) -> str:
 def _cell_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, python_calamine.CellError):
+        return value.value
     if isinstance(value, datetime.timedelta):
         return str(value.total_seconds())
     return unicodedata.normalize("NFC", str(value)).strip().strip("\u200b\ufeff")
@@ -94,12 +99,8 @@ def _readings(path: Path) -> Iterator[tuple[Iterable[list[Any]], bool]]:
     if path.suffix.lower() in _SPREADSHEETS:
         book = python_calamine.CalamineWorkbook.from_path(path)
         for name in book.sheet_names:
-            yield (
-                book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                ),
-                False,
-            )
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            yield sheet.to_python(skip_empty_area=False, preserve_errors=True), False
     else:
         text = storage.read_text(path)
         for separator in _SEPARATORS:

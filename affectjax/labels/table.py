@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectjax import storage
 from affectjax.errors import RowProblems
 from affectjax.labels import cells
 from affectjax.labels.paths import add_footage, find_file
 from affectjax.labels.sheet import Sheet
-from affectjax.vision.footage import Footage
+from affectjax.vision.footage import Footage, with_rate
 
 ANY_FACE = -1
 
@@ -41,6 +41,8 @@ class Labels:
     """Labels this many frames past the end of a video are cut off, not refused."""
     covers_videos: bool = False
     """Nor may the labels end more than ``overhang`` frames before their video."""
+    times_from_first_frame: bool = False
+    """As in the ``timestamp`` of predictions. Otherwise times are those that a player shows."""
     notes: Sequence[str] = ()
     """For the summary."""
 
@@ -97,18 +99,23 @@ def read_rows(sheet: Sheet, fps: float | None) -> tuple[pd.DataFrame, dict[str, 
     complain_of_conflicts(rated, ["name"], "fps", sheet.complain, template)
     rates = dict(zip(rated["name"], rated["fps"], strict=True))
     for name, one in footage.items():
-        if one.images:
-            footage[name] = Footage.at(one.path, rates.get(name, fps))
-    return rows.drop(columns="fps"), footage
+        if one.takes_rate:
+            footage[name] = dataclasses.replace(one, fps=rates.get(name))
+    return rows.drop(columns="fps"), with_rate(footage, fps)
 
 
 def person_key(subject: str) -> str:
-    """The same for names that differ only by case or leading zeros, as a spreadsheet makes them.
+    """The same for names that differ only by case, width, spaces, punctuation or leading zeros.
 
-    >>> person_key("S007") == person_key("s7")
-    True
+    >>> [person_key(name) for name in ("S007", "s-7", "Anna.", "12.0", "1.2")]
+    ['s 7', 's 7', 'anna', '12', '1 2']
     """
-    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", storage.fold_name(subject))
+    plain = cells.keyword(subject)
+    plain = re.sub(r"^([0-9]+)[.,]0$", r"\1", plain)  # A column of numbers, saved as decimals.
+    kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in plain)
+    parts = re.findall(r"[0-9]+|[^0-9]+", kept)
+    words = (part.lstrip("0") or "0" if part.isdigit() else part.replace(" ", "") for part in parts)
+    return " ".join(filter(None, words)) or plain
 
 
 def check_subjects(rows: pd.DataFrame, complain: Callable[[int, str], None]) -> None:

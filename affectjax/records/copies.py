@@ -4,7 +4,7 @@ import mmap
 import tempfile
 import threading
 
-from etils import epath
+from affectjax import storage
 
 
 class LocalCopies:
@@ -14,10 +14,10 @@ class LocalCopies:
     """
 
     def __init__(self) -> None:
-        self._copies: dict[epath.Path, mmap.mmap] = {}
-        self._locks: dict[epath.Path, threading.Lock] = {}
+        self._copies: dict[storage.AnyPath, mmap.mmap] = {}
+        self._locks: dict[storage.AnyPath, threading.Lock] = {}
 
-    def __getitem__(self, file: epath.Path) -> mmap.mmap:
+    def __getitem__(self, file: storage.AnyPath) -> mmap.mmap:
         with self._locks.setdefault(file, threading.Lock()):
             if file not in self._copies:
                 with tempfile.TemporaryFile() as copy:

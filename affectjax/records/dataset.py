@@ -2,11 +2,11 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any, SupportsIndex
 
 import numpy as np
 import pandas as pd
-from etils import epath
 
 from affectjax import storage, tables
 from affectjax.errors import InputError
@@ -21,7 +21,7 @@ INDEX = "index"
 _READ_AT_ONCE = 256
 
 
-def read_framed(file: epath.Path, spans: Iterable[Sequence[int]]) -> Iterator[bytes]:
+def read_framed(file: storage.AnyPath, spans: Iterable[Sequence[int]]) -> Iterator[bytes]:
     """The checked data of the records at each (offset, length) of one file."""
     with file.open("rb") as stream:
         for offset, length in spans:
@@ -29,7 +29,7 @@ def read_framed(file: epath.Path, spans: Iterable[Sequence[int]]) -> Iterator[by
             yield _checked(stream.read(length), file, offset)
 
 
-def _checked(framed: bytes, file: epath.Path, offset: int) -> bytes:
+def _checked(framed: bytes, file: storage.AnyPath, offset: int) -> bytes:
     try:
         return framing.unframe(framed)
     except ValueError:
@@ -82,9 +82,9 @@ class Dataset:
         changed.fingerprint = storage.fingerprint([self.fingerprint, recipe])
         return changed
 
-    def _shard(self, name: str, size: int) -> epath.Path:
-        file = self.folder / epath.Path(name).name
-        if not file.exists() or file.stat().length != size:
+    def _shard(self, name: str, size: int) -> storage.AnyPath:
+        file = self.folder / PurePath(name).name
+        if not file.exists() or storage.size(file) != size:
             raise InputError(f"{file} is missing or cut short; prepare it again with --overwrite")
         return file
 
@@ -142,7 +142,7 @@ class Dataset:
             found.update(zip(places, map(self._schema.parse, stored), strict=True))
         return [found[place] for place in range(len(numbers))]
 
-    def _read_shard(self, file: epath.Path, spans: Iterable[Sequence[int]]) -> Iterator[bytes]:
+    def _read_shard(self, file: storage.AnyPath, spans: Iterable[Sequence[int]]) -> Iterator[bytes]:
         if not storage.in_bucket(file):
             return read_framed(file, spans)
         content = self._copies[file]

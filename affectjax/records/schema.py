@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from affectjax.vision.footage import Picture
+from affectjax.vision.pictures import Picture
 
 Record = dict[str, Any]
 

@@ -1,11 +1,12 @@
 """Write a prepared folder, which TensorFlow can open with ``tfds.builder_from_directory``."""
 
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import tensorflow_datasets as tfds
-from etils import epath
 
 from affectjax import storage
 from affectjax.records import framing
@@ -17,18 +18,31 @@ SHARD_BYTES = 128 * 2**20
 # Subjects' splits live in the index, so that they can change without moving a pixel. The one TFDS
 # split is not called "train", which would invite training on the test subjects.
 _SPLIT = "records"
-_PRODUCTS = (storage.MANIFEST, "dataset_info.json", "features.json", INDEX)
+_DESCRIPTIONS = ("dataset_info.json", "features.json")
+_PRODUCTS = (storage.MANIFEST, *_DESCRIPTIONS, INDEX)
 _SHARDS = f"affectjax-{_SPLIT}.tfrecord-*"
 
 
-def write_table(file: epath.Path, table: pd.DataFrame) -> str:
+def write_table(file: storage.AnyPath, table: pd.DataFrame) -> str:
     """Returns the file's fingerprint."""
     content = table.to_parquet(index=False)
     storage.write_bytes(file, content)
     return storage.fingerprint(content)
 
 
-def write_shards(folder: epath.Path, records: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+def _describe(folder: storage.AnyPath, schema: Schema, split: tfds.core.SplitInfo) -> None:
+    """TFDS misreads some folders' names, so it works in another, beside empty shards."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for shard in storage.matching(folder, _SHARDS):
+            Path(scratch, shard.name).touch()
+        tfds.folder_dataset.write_metadata(
+            data_dir=scratch, features=schema.features, split_infos=[split], check_data=False
+        )
+        for name in _DESCRIPTIONS:
+            (folder / name).write_bytes(Path(scratch, name).read_bytes())
+
+
+def write_shards(folder: storage.AnyPath, records: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """Copy ``records`` from their ``file``, ``offset`` and ``length``, in order, into shards.
 
     Returns the table with the records' new ``shard`` and ``offset``.
@@ -41,18 +55,16 @@ def write_shards(folder: epath.Path, records: pd.DataFrame, schema: Schema) -> p
         with (folder / name).open("wb") as stream:
             for _, run in shard.groupby((shard["file"] != shard["file"].shift()).cumsum()):
                 spans = run[["offset", "length"]].to_numpy().tolist()
-                for data in read_framed(epath.Path(run["file"].iloc[0]), spans):
+                for data in read_framed(storage.any_path(run["file"].iloc[0]), spans):
                     stream.write(framing.frame(data))
     split = tfds.core.SplitInfo(_SPLIT, shards.size().tolist(), int(records["length"].sum()))
-    tfds.folder_dataset.write_metadata(
-        data_dir=folder, features=schema.features, split_infos=[split], check_data=False
-    )
+    _describe(folder, schema, split)
     return placed.assign(offset=shards["length"].cumsum() - placed["length"]).drop(columns="file")
 
 
 def write_folder(
-    folder: epath.Path,
-    staging: epath.Path,
+    folder: storage.AnyPath,
+    staging: storage.AnyPath,
     schema: Schema,
     tables: Mapping[str, pd.DataFrame],
     description: Mapping[str, Any],
@@ -65,13 +77,13 @@ def write_folder(
         **STAMP,
         **description,
         "fields": schema.fields,
-        "shards": {file.name: file.stat().length for file in sorted(staging.glob(_SHARDS))},
+        "shards": {file.name: storage.size(file) for file in storage.matching(staging, _SHARDS)},
         "index": {
             name: write_table(staging / INDEX / f"{name}.parquet", table)
             for name, table in tables.items()
         },
     }
-    for old in [*(folder / name for name in _PRODUCTS), *folder.glob(_SHARDS)]:
+    for old in [*(folder / name for name in _PRODUCTS), *storage.matching(folder, _SHARDS)]:
         storage.remove(old)
     for new in list(staging.iterdir()):
         new.rename(folder / new.name)

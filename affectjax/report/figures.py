@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from affectjax.vision.footage import Picture
+from affectjax.vision.pictures import Picture
 
 TRUE, PREDICTED, ACCENT = "#8a94a6", "#1f6feb", "#d1495b"
 

@@ -11,7 +11,8 @@ import pandas as pd
 from affectjax.records.schema import encode_crop
 from affectjax.tasks.parts import Strip
 from affectjax.vision.align import aligned_square, landmarks_of
-from affectjax.vision.footage import Footage, Frame, Picture
+from affectjax.vision.footage import Footage, Frame
+from affectjax.vision.pictures import Picture
 
 _MOST_TILES = 60
 
@@ -19,11 +20,12 @@ _MOST_TILES = 60
 def write_on(
     picture: Picture, text: str, x: float, y: float, height: int = 14, backing: bool = True
 ) -> None:
-    """Draw white text on a black backing, with its top left at (x, y), in place."""
+    """Draw white text on a black backing, in place: from (x, y), or as near as fits."""
     font = cv2.FONT_HERSHEY_SIMPLEX
     scale = cv2.getFontScaleFromHeight(font, height)
     (width, tall), below = cv2.getTextSize(text, font, scale, 1)
-    left, top = round(x), round(y)
+    left = max(min(round(x), picture.shape[1] - width - 5), 0)
+    top = max(min(round(y), picture.shape[0] - tall - below - 5), 0)
     if backing:
         cv2.rectangle(
             picture, (left, top), (left + width + 4, top + tall + below + 4), (0, 0, 0), -1
@@ -35,9 +37,11 @@ def faces_in(footage: Footage, rows: pd.DataFrame, size: int) -> dict[Any, Pictu
     """The aligned face of each of some rows of predictions, which have landmarks, by index."""
     wanted, faces = dict(list(rows.groupby("frame"))), {}
     frames = footage.frames(warn=lambda _: None)
-    for number, _, picture in itertools.islice(frames, max(rows["frame"], default=0)):
-        for index, row in wanted[number].iterrows() if number in wanted else ():
+    for number, _, picture in frames if wanted else ():
+        for index, row in wanted.pop(number).iterrows() if number in wanted else ():
             faces[index] = aligned_square(landmarks_of(row)).cut(picture, size)
+        if not wanted:
+            break
     return faces
 
 

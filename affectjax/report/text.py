@@ -22,6 +22,22 @@ def _text(table: pd.DataFrame) -> str:
     return table.to_string(float_format="{:.3f}".format, na_rep="undefined")
 
 
+def _undefined(scores: Mapping[str, Any]) -> list[str]:
+    table = pd.DataFrame(scores["outputs"], dtype=float)
+    lines = [
+        f"{metric} is undefined for {', '.join(row.index[row.isna()])}, so the mean {metric} "
+        f"leaves {'it' if row.isna().sum() == 1 else 'them'} out"
+        for metric, row in table.iterrows()
+        if row.isna().any()
+    ]
+    if unvarying := scores.get("unvarying"):
+        names = ", ".join(unvarying)
+        lines.append(f"The label never varies here, so agreement with it means nothing: {names}")
+    if unscored := [output for output in scores["undefined"] if output not in table]:
+        lines.append(f"No label to score, so left out of every mean: {', '.join(unscored)}")
+    return lines
+
+
 def format_scores(scores: Mapping[str, Any]) -> str:
     subjects = scores["subjects"]
     details = tasks.task_named(scores["task"]).scoring.describe(scores)
@@ -37,8 +53,7 @@ def format_scores(scores: Mapping[str, Any]) -> str:
         f"{scores['frames_missed']:,} missed",
         f"Subjects ({len(subjects)}): {', '.join(subjects)}",
     ]
-    if scores["undefined"]:
-        lines.append(f"Undefined, and left out of the mean: {', '.join(scores['undefined'])}")
+    lines += _undefined(scores)
     if scores.get("in_sample"):
         lines.append("IN-SAMPLE: the run has seen these subjects; expect less on new people.")
     return "\n".join(lines)

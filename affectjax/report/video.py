@@ -8,14 +8,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from etils import epath
 
+from affectjax import storage
 from affectjax.report import figures, page, stills
 from affectjax.vision.align import landmarks_of
-from affectjax.vision.encoding import write_video
-from affectjax.vision.footage import Footage, Picture
+from affectjax.vision.encoding import write_timed
+from affectjax.vision.footage import Footage
+from affectjax.vision.pictures import Picture
+from affectjax.vision.timeline import Timeline
 
 _MOST_FACES = 20
+_UNTIMED_FPS = 25
 _BLUE, _DARK = (31, 111, 235), (40, 40, 40)
 _NOTICE = (
     "Measured by {}. These are a model's estimates of facial movement, not a reading of anyone's "
@@ -52,7 +55,9 @@ def report(
     elif len(counts) > _MOST_FACES:
         text = f"These are the {_MOST_FACES} longest in view, of {len(counts)}. The CSV has all."
         sections.append(page.Section("More faces", text))
-    return page.render(footage.path.name, _NOTICE.format(", ".join(models)), [*sections, *more])
+    return page.render(
+        storage.printable(footage.path.name), _NOTICE.format(", ".join(models)), [*sections, *more]
+    )
 
 
 def _draw(picture: Picture, row: pd.Series, scales: Scales) -> None:
@@ -71,21 +76,23 @@ def _draw(picture: Picture, row: pd.Series, scales: Scales) -> None:
         stills.write_on(picture, text, x, y + line // 8, 2 * line // 3, backing=False)
 
 
-def overlay(footage: Footage, table: pd.DataFrame, scales: Scales, file: epath.Path) -> None:
-    """Write an MPEG-4 video with boxes, ids and bars. It has one frame rate, and no sound."""
-    faces = table[table["success"] == 1].astype(float)
+def overlay(
+    footage: Footage, table: pd.DataFrame, scales: Scales, timeline: Timeline, file: storage.AnyPath
+) -> None:
+    """Write an H.264 video with boxes, ids and bars, at the source's times and with its sound."""
+    faces = table[table["success"] == 1].select_dtypes("number").astype(float)
     by_frame = faces.groupby("frame").indices
+    interval = table["timestamp"].drop_duplicates().diff().median()
+    fps = 1 / interval if interval > 0 else _UNTIMED_FPS
 
-    def pictures() -> Iterator[Picture]:
-        for number, _, picture in footage.frames(warn=lambda _: None):
+    def pictures() -> Iterator[tuple[float, Picture]]:
+        for index, (number, timestamp, picture) in enumerate(footage.frames(warn=lambda _: None)):
             for place in by_frame.get(number, ()):
                 _draw(picture, faces.iloc[place], scales)
-            yield picture
+            yield index / fps if np.isnan(timestamp) else timeline.start + timestamp, picture
 
-    interval = table["timestamp"].drop_duplicates().diff().mean()
+    sound = None if footage.takes_rate else footage.path
     with tempfile.TemporaryDirectory() as scratch:
-        write_video(
-            local := Path(scratch, "a.mp4"), pictures(), 1 / interval if interval > 0 else 25
-        )
+        write_timed(local := Path(scratch, "overlay.mp4"), pictures(), fps, sound)
         with local.open("rb") as source, file.open("wb") as target:
             shutil.copyfileobj(source, target)

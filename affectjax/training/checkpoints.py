@@ -1,10 +1,13 @@
 """A stage's checkpoints: the latest, to resume from, and the one that validated best."""
 
 import contextlib
+import glob
 import hashlib
 import sys
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -13,7 +16,7 @@ import numpy as np
 import orbax.checkpoint as ocp
 from etils import epath
 
-from affectjax import devices, migrations
+from affectjax import devices, migrations, storage
 from affectjax.errors import InputError
 from affectjax.runs import Run
 
@@ -32,6 +35,25 @@ def _digest(state: Any) -> str:
 @jax.jit
 def _copy(state: Any) -> Any:
     return jax.tree.map(jnp.copy, state)
+
+
+def folder_for_runs(location: storage.Location) -> storage.AnyPath:
+    if storage.in_bucket(location) and not str(location).startswith("gs://"):
+        raise InputError(
+            f"{location}: checkpoints can be saved on a disk or under gs://, and nowhere else. "
+            "Train on a disk, and copy the run there afterwards"
+        )
+    return storage.any_path(location)
+
+
+def _for_orbax(folder: storage.AnyPath, cleanup: contextlib.ExitStack) -> storage.AnyPath:
+    """The folder; or a link to it, where orbax would read its name as a pattern or a bucket."""
+    misread = glob.has_magic(str(folder)) or "://" in str(epath.Path(folder))
+    if not (misread and isinstance(folder, Path)):
+        return folder
+    link = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), folder.name)
+    link.symlink_to(folder, target_is_directory=True)
+    return link
 
 
 class Checkpoints:
@@ -55,8 +77,11 @@ class Checkpoints:
                 process, {process}, barrier_sync_key_prefix=f"process{process}"
             ),
         )
+        self._cleanup = contextlib.ExitStack()
         with self._reading(self._folder):
-            self._manager = ocp.CheckpointManager(self._folder, options=options)
+            folder = _for_orbax(self._folder, self._cleanup)
+            self._manager = ocp.CheckpointManager(folder, options=options)
+        self._cleanup.callback(self._manager.close)
         self._writer = ThreadPoolExecutor(max_workers=1)
         self._written: Future[None] | None = None
 
@@ -91,9 +116,8 @@ class Checkpoints:
         return migrations.upgrade(state, self._version)
 
     def close(self) -> None:
-        with self._writer:
+        with self._cleanup, self._writer:
             self._wait()
-        self._manager.close()
 
     def _write(self, step: int, state: Any, error: float) -> None:
         state = migrations.downgrade(jax.device_get(state), self._version)
@@ -115,7 +139,7 @@ class Checkpoints:
 
     @staticmethod
     @contextlib.contextmanager
-    def _reading(folder: epath.Path) -> Iterator[None]:
+    def _reading(folder: storage.AnyPath) -> Iterator[None]:
         try:
             yield
         except PermissionError:

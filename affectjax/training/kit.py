@@ -116,6 +116,7 @@ class Kit:
 
     def save(self, variables: Variables, out: storage.Location, *, overwrite: bool = False) -> Run:
         """Write a run that ``predict`` and ``evaluate`` open. Every process calls it."""
+        self.protect_source(storage.any_path(out))
         variables = jax.device_get(variables)
         found, needed = (jax.tree.map(np.shape, x) for x in (variables, self.first_weights()))
         if wrong := storage.differences(needed, found):
@@ -130,6 +131,13 @@ class Kit:
                 raise InputError(f"{out} already holds weights; replace them with overwrite=True")
             run.finish(calibrated)
         return run
+
+    def protect_source(self, out: storage.AnyPath) -> None:
+        """Refuse to write where the ``init`` run is: a stop half way would lose both runs."""
+        if self.source and self.source.folder.resolve().is_relative_to(out.resolve()):
+            raise InputError(
+                f"{out} holds {self.source.name}, which training starts from; choose another --out"
+            )
 
     @property
     def recipe(self) -> dict[str, Any]:

@@ -4,9 +4,8 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from etils import epath
-
 from affectjax import devices, storage
+from affectjax.arguments import checked
 from affectjax.evaluation.validation import Validator
 from affectjax.inference.model import Model
 from affectjax.losses.objective import Loss
@@ -14,6 +13,7 @@ from affectjax.progress import log
 from affectjax.records import Dataset
 from affectjax.runs import Run
 from affectjax.training import diagnostics
+from affectjax.training.checkpoints import folder_for_runs
 from affectjax.training.kit import Kit
 from affectjax.training.loop import StageRunner
 
@@ -24,7 +24,7 @@ class Trainer:
     def __init__(self, kit: Kit) -> None:
         self._runners = [StageRunner(stage, kit.optimizer, kit.config) for stage in kit.stages]
 
-    def fit(self, kit: Kit, folder: epath.Path, overwrite: bool = False) -> Run:
+    def fit(self, kit: Kit, folder: storage.AnyPath, overwrite: bool = False) -> Run:
         description = kit.description
         with Run.writing(folder, description, overwrite) as run:
             if run.finished:
@@ -34,6 +34,8 @@ class Trainer:
             aside = ", ".join(validation) or "none, so the last step is kept"
             log.info(f"Training on {len(subjects)} subjects, on {devices.describe()}")
             log.info(f"Validation subjects: {aside}")
+            for warning in kit.task.labelling.unvarying(kit.data.labels_of(subjects)):
+                log.warning(f"Among the training subjects, {warning}")
             variables = kit.first_weights()
             for number, (stage, runner) in enumerate(zip(kit.stages, self._runners, strict=True)):
                 batches = functools.partial(kit.batches, variables, number)
@@ -43,6 +45,7 @@ class Trainer:
         return run
 
 
+@checked
 def train(
     preset: storage.Location,
     data: storage.Location | Dataset,
@@ -66,7 +69,9 @@ def train(
         init: A run to fine-tune, or ``"starter"``. Its outputs may differ from the data's.
         overwrite: Start afresh, in place of a run that ``out`` already holds.
     """
+    folder = folder_for_runs(out)
     kit = Kit(preset, data, overrides=overrides, loss=loss, borrow=borrow, init=init)
-    run = Trainer(kit).fit(kit, storage.any_path(out), overwrite)
+    kit.protect_source(folder)
+    run = Trainer(kit).fit(kit, folder, overwrite)
     diagnostics.write_report(run, kit.data)
     return run

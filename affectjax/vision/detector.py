@@ -1,49 +1,21 @@
-"""Find faces with BlazeFace (the full-range model)."""
-
-import math
+"""Propose faces with BlazeFace (the full-range model)."""
 
 import cv2
 import numpy as np
 from scipy.special import expit
 
 from affectjax.vision import assets
-from affectjax.vision.footage import Picture
 from affectjax.vision.geometry import Square, as_complex
 from affectjax.vision.litert import Network
 from affectjax.vision.mesh import MARGIN
+from affectjax.vision.pictures import Picture
 
 _SIZE = 192
 _STRIDE = 4
 _CELLS = np.arange(_STRIDE / 2, _SIZE, _STRIDE)
 _ANCHORS = np.stack(np.meshgrid(_CELLS, _CELLS), axis=-1).reshape(-1, 2)
-_MIN_SCORE = 0.6
-
-# The model misses faces under about a twentieth of its window, so large pictures are also
-# searched in tiles, down to this side.
-_SMALLEST_TILE = 640
-_TILE_OVERLAP = 0.15
-
-
-def whole_window(height: int, width: int) -> Square:
-    return Square(complex(width, height) / 2, complex(max(height, width)))
-
-
-def extra_windows(height: int, width: int) -> list[Square]:
-    """Windows for the faces that are too small or too large for the whole picture's window."""
-
-    def centres(length: int, side: float) -> np.ndarray:
-        if length <= side:
-            return np.array([length / 2])
-        count = 1 + math.ceil((length - side) / (side * (1 - _TILE_OVERLAP)))
-        return np.linspace(side / 2, length - side / 2, count)
-
-    whole = whole_window(height, width)
-    windows, side = [Square(whole.centre, 2 * whole.edge)], whole.side
-    while side > 1.5 * _SMALLEST_TILE:
-        side = max(side / 3, _SMALLEST_TILE)
-        across, down = centres(width, side), centres(height, side)
-        windows += [Square(complex(x, y), complex(side)) for y in down for x in across]
-    return windows
+_MIN_SCORE = 0.3  # Low, for the sake of small faces: every proposal is checked.
+_MIDDLE = 20  # Pixels from the window's centre.
 
 
 class Detector:
@@ -52,20 +24,40 @@ class Detector:
 
     def __call__(self, picture: Picture, window: Square) -> list[Square]:
         """The squares in which the mesh should look, for the faces in ``window``, best first."""
-        pixels = window.sample(picture, _SIZE, cv2.BORDER_CONSTANT)
-        boxes, logits = self._network(pixels.astype(np.float32) / 127.5 - 1)
-        scores = expit(logits[:, 0])
+        boxes, scores = self._boxes(picture, window)
         hits = np.flatnonzero(scores >= _MIN_SCORE)
+        hits = hits[np.argsort(-scores[hits])]
+        offsets, extents, right_eyes, left_eyes = boxes[hits, :8].reshape(-1, 4, 2).swapaxes(0, 1)
+        centres = as_complex(window.to_picture((_ANCHORS[hits] + offsets) / _SIZE))
+        turns = np.exp(1j * np.angle(as_complex(left_eyes - right_eyes)))
+        edges = turns * MARGIN * extents.max(axis=1) / _SIZE * window.edge
         found: list[Square] = []
-        for hit in hits[np.argsort(-scores[hits])]:
-            offset, extent, right_eye, left_eye = boxes[hit, :8].reshape(4, 2)
-            centre = as_complex(window.to_picture((_ANCHORS[[hit]] + offset) / _SIZE))[0]
-            turn = np.exp(1j * np.angle(as_complex(left_eye - right_eye)))
-            edge = turn * MARGIN * extent.max() / _SIZE * window.edge
-            square = Square(complex(centre), complex(edge))
+        for square in map(Square, centres.tolist(), edges.tolist()):
             if not any(same_face(square, other) for other in found):
                 found.append(square)
         return found
+
+    def sharpen(self, picture: Picture, square: Square, window: Square) -> Square | None:
+        """A proposal from ``window``, seen again from close by if it was small there."""
+        if not is_small(square, window):
+            return square
+        close = Square(square.centre, window.edge * 3 * square.side / window.side)
+        return next((one for one in self(picture, close) if one.offset(square) < 0.5), None)
+
+    def score(self, picture: Picture, window: Square) -> float:
+        """How sure the model is of an upright face in the middle of ``window``."""
+        boxes, scores = self._boxes(picture, window)
+        central = np.linalg.norm(_ANCHORS + boxes[:, :2] - _SIZE / 2, axis=1) < _MIDDLE
+        return float(scores.max(where=central, initial=0))
+
+    def _boxes(self, picture: Picture, window: Square) -> tuple[np.ndarray, np.ndarray]:
+        pixels = window.sample(picture, _SIZE, cv2.BORDER_CONSTANT)
+        boxes, logits = self._network(pixels.astype(np.float32) / 127.5 - 1)
+        return boxes, expit(logits[:, 0])
+
+
+def is_small(square: Square, window: Square) -> bool:
+    return square.side < 0.2 * window.side
 
 
 def same_face(one: Square, other: Square) -> bool:

@@ -1,43 +1,38 @@
 """Frames with their true timestamps, from a video, an image or a folder of numbered images."""
 
-import contextlib
 import dataclasses
-import itertools
 import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
-import imagesize
 import numpy as np
-from jaxtyping import UInt8
 
 from affectjax import storage
 from affectjax.errors import InputError
 from affectjax.progress import log
+from affectjax.vision import decoding, images
+from affectjax.vision.pictures import Picture
+from affectjax.vision.timeline import Timeline
 
-Picture = UInt8[np.ndarray, "_height _width 3"]
 
-IMAGE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".heic", ".jpeg", ".jpg", ".pgm", ".png", ".tif", ".tiff", ".webp"}
+def suffixes(names: str) -> frozenset[str]:
+    return frozenset(f".{name}" for name in names.split())
+
+
+IMAGE_SUFFIXES = suffixes(
+    "apng avif bmp heic heif jfif jp2 jpe jpeg jpg pgm png pnm ppm tif tiff webp"
 )
-VIDEO_SUFFIXES = frozenset(
-    {".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"}
-    | {".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"}
+_RAW_SUFFIXES = suffixes("264 265 h264 h265 hevc mjpeg mjpg")  # They may lack a frame rate.
+VIDEO_SUFFIXES = _RAW_SUFFIXES | suffixes(
+    "3g2 3gp asf avi divx dv f4v flv gif ivf m1v m2t m2ts m2v m4v mkv mov mp4 mpe mpeg mpg mts mxf"
+    " nut ogm ogv qt rm rmvb tod ts vob webm wmv y4m"
 )
-MAX_PIXELS = 2**27  # Four times 8K video, and above a 108-megapixel photograph.
-_READS_PAST_A_FAILURE = 500
-
-# The decoders write to stderr by themselves; we report each failure once, with its file.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 class Frame(NamedTuple):
     number: int
-    """Counts from 1."""
+    """Counts from 1. Where numbered images skip a number, so does this."""
     timestamp: float
     """Seconds from the first frame; NaN for images without a frame rate."""
     picture: Picture
@@ -45,142 +40,95 @@ class Frame(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Footage:
-    """One input: a video file, or images in the order in which they play."""
+    """One input: a video, an image file of one or more pages, or a folder of numbered images."""
 
     path: Path
-    images: tuple[Path, ...] = ()
+    images: Mapping[int, Path] = dataclasses.field(default_factory=dict, hash=False)
+    """A folder's, by frame number."""
     fps: float | None = None
 
     @classmethod
-    def at(cls, path: Path, fps: float | None = None) -> "Footage":
-        """Identify ``path`` without decoding it. ``fps`` applies to images only."""
-        if fps is not None and not 0 < fps < np.inf:
-            raise InputError(f"{fps} is not a frame rate")
+    def at(cls, path: storage.Location, fps: float | None = None) -> "Footage":
+        """Identify ``path`` without decoding it. ``fps`` is for footage with no rate of its own."""
+        path = storage.local_path(path)
         if not path.exists():
             raise InputError(f"{path} does not exist")
         if not path.is_dir():
-            return cls(path, (path,), fps) if _is_image(path) else cls(path)
-        if images := numbered_images(path):
-            return cls(path, images, fps)
-        raise InputError(f"{path} is a folder, but not of images named alike but for a number")
+            footage = cls(path)
+        elif numbered := numbered_images(path):
+            footage = cls.of_images(path, numbered)
+        else:
+            raise InputError(f"{path} is a folder, but not of images named alike but for a number")
+        return with_rate({"": footage}, fps)[""]
+
+    @classmethod
+    def of_images(
+        cls, folder: Path, numbered: Mapping[int, Path], fps: float | None = None
+    ) -> "Footage":
+        """The lowest number becomes frame 1."""
+        first = min(numbered)
+        return cls(folder, {n - first + 1: numbered[n] for n in sorted(numbered)}, fps)
+
+    @property
+    def takes_rate(self) -> bool:
+        return bool(self.images) or self.path.suffix.lower() in IMAGE_SUFFIXES | _RAW_SUFFIXES
 
     def fingerprint(self) -> str:
-        return storage.file_fingerprint(*(self.images or [self.path]))
+        return storage.file_fingerprint(*(self.images.values() or [self.path]))
 
     def frames(
         self,
         on_frame: Callable[[], object] = lambda: None,
         warn: Callable[[str], object] = log.warning,
+        timeline: Timeline | None = None,
     ) -> Iterator[Frame]:
-        for frame in self._image_frames() if self.images else _video_frames(self.path, warn):
-            yield frame
+        """Every frame that can be read. A ``timeline`` is filled in along the way."""
+        timeline = timeline or Timeline()
+        for number, (seconds, picture) in self._pictures(timeline):
+            timestamp = (number - 1) / self.fps if self.fps else seconds
+            yield Frame(number, round(timestamp, 6), picture)
             on_frame()
+        for warning in timeline.warnings():
+            warn(f"{self.path} {warning}")
 
-    def _image_frames(self) -> Iterator[Frame]:
-        for index, image in enumerate(self.images):
-            timestamp = round(index / self.fps, 6) if self.fps else np.nan
-            yield Frame(index + 1, timestamp, read_image(image))
+    def _pictures(self, timeline: Timeline) -> Iterator[tuple[int, tuple[float, Picture]]]:
+        if self.images:
+            return ((n, (np.nan, images.read_image(file))) for n, file in self.images.items())
+        if self.path.stat().st_size == 0:
+            raise InputError(f"{self.path} is empty")
+        if is_image(self.path):
+            return enumerate(images.read_pages(self.path), start=1)
+        return enumerate(decoding.decode(self.path, timeline, self.fps), start=1)
 
 
-def _is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
+def with_rate(footage: Mapping[str, Footage], fps: float | None) -> dict[str, Footage]:
+    """Give ``fps`` to the footage that takes a rate, and has none yet. Some must take one."""
+    if fps is None:
+        return dict(footage)
+    if not 0 < fps < np.inf:
+        raise InputError(f"{fps} is not a frame rate")
+    if footage and not any(one.takes_rate for one in footage.values()):
+        video = next(iter(footage.values())).path
+        raise InputError(f"fps is for images, and {video} is a video, with times of its own")
+    return {
+        name: dataclasses.replace(one, fps=one.fps or fps) if one.takes_rate else one
+        for name, one in footage.items()
+    }
 
 
-def visible_entries(folder: Path) -> list[Path]:
-    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+def is_image(file: Path) -> bool:
+    return file.suffix.lower() in IMAGE_SUFFIXES
 
 
 def is_footage(file: Path) -> bool:
     return file.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
 
-def numbered_images(folder: Path) -> tuple[Path, ...]:
-    """The folder's images in numeric order, if all it holds is one numbered series."""
-    entries = [entry for entry in visible_entries(folder) if entry.is_dir() or is_footage(entry)]
-    if len(entries) < 2 or not all(map(_is_image, entries)):
-        return ()
-    # Split at digits: the odd parts are numbers, and exactly one part may vary.
-    names = [re.split(r"([0-9]+)", entry.name.lower()) for entry in entries]
-    parts = enumerate(itertools.zip_longest(*names))
-    varying = [place for place, values in parts if len(set(values)) > 1]
-    if len(varying) != 1 or varying[0] % 2 == 0:
-        return ()
-    numbers = [int(name[varying[0]]) for name in names]
-    return tuple(entry for _, entry in sorted(zip(numbers, entries, strict=True)))
+def visible_entries(folder: Path) -> list[Path]:
+    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
 
 
-def _check_not_empty(path: Path) -> None:
-    if path.stat().st_size == 0:
-        raise InputError(f"{path} is empty")
-
-
-def check_size(path: object, width: float, height: float) -> None:
-    if width * height > MAX_PIXELS:
-        raise InputError(f"{path} is {width:.0f}x{height:.0f}; the limit is {MAX_PIXELS:,} pixels")
-
-
-def read_image(path: Path) -> Picture:
-    """Decode an image, turned as its EXIF tag asks and scaled to 8 bits."""
-    _check_not_empty(path)
-    with contextlib.suppress(ValueError):  # The decoder says better what is wrong.
-        check_size(path, *imagesize.get(path))
-    picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
-    if picture is None:
-        raise InputError(
-            f"{path} is not a readable image: it is damaged, or in a format such as HEIC"
-        )
-    check_size(path, picture.shape[1], picture.shape[0])
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
-
-
-def _square_pixels(picture: Picture, pixel_aspect: float, turned: bool) -> Picture:
-    if pixel_aspect == 1:
-        return picture
-    # The aspect describes the stored picture, whose width is the height after a quarter turn.
-    across, down = (1.0, pixel_aspect) if turned else (pixel_aspect, 1.0)
-    return cv2.resize(picture, None, fx=across, fy=down, interpolation=cv2.INTER_CUBIC)
-
-
-def _decoded(path: Path, video: cv2.VideoCapture) -> Iterator[tuple[float, np.ndarray]]:
-    """Each picture, as stored, with its container's time in seconds."""
-    rate = video.get(cv2.CAP_PROP_FPS)
-    interval, previous, failures = 1 / rate if rate > 0 else 0.04, None, 0
-    while failures < _READS_PAST_A_FAILURE:
-        read, picture = video.read()
-        if not read:
-            failures += 1
-            continue
-        seconds = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-        if previous is not None and seconds <= previous:  # This frame has no usable time.
-            seconds = previous + interval
-        # Frames that are skipped would shift the number of every later one, and so every label.
-        if previous is not None and seconds - previous > 1.5 * interval and failures:
-            raise InputError(f"{path} is damaged: frames after {previous:.2f} s cannot be decoded")
-        yield seconds, picture
-        previous = seconds
-        failures = min(failures, 1)
-
-
-def _video_frames(path: Path, warn: Callable[[str], object]) -> Iterator[Frame]:
-    _check_not_empty(path)
-    # An absolute path cannot be taken for one of FFmpeg's protocols.
-    video = cv2.VideoCapture(os.fspath(path.absolute()), cv2.CAP_FFMPEG)
-    try:
-        if not video.isOpened():
-            raise InputError(f"{path} has no video in it, or is incomplete or damaged")
-        check_size(path, video.get(cv2.CAP_PROP_FRAME_WIDTH), video.get(cv2.CAP_PROP_FRAME_HEIGHT))
-        wide, tall = video.get(cv2.CAP_PROP_SAR_NUM), video.get(cv2.CAP_PROP_SAR_DEN)
-        pixel_aspect = wide / tall if wide > 0 and tall > 0 else 1.0
-        turned = video.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90
-        count, start = 0, 0.0
-        for count, (seconds, stored) in enumerate(_decoded(path, video), start=1):
-            start = seconds if count == 1 else start
-            picture = _square_pixels(cv2.cvtColor(stored, cv2.COLOR_BGR2RGB), pixel_aspect, turned)
-            yield Frame(count, round(seconds - start, 6), picture)
-        if not count:
-            raise InputError(f"{path} is damaged, or no decoder for its codec is available")
-        # Some containers only estimate the count, so a small shortfall means nothing.
-        if count < 0.95 * (listed := video.get(cv2.CAP_PROP_FRAME_COUNT)) - 2:
-            warn(f"{path} ends after {count} frames, before the {listed:.0f} that it lists")
-    finally:
-        video.release()
+def numbered_images(folder: Path) -> dict[int, Path]:
+    """The folder's images by their numbers, if all the footage that it holds is one series."""
+    entries = [one for one in visible_entries(folder) if is_footage(one) or os.path.isdir(one)]  # noqa: PTH112
+    return images.series(entries) if all(map(is_image, entries)) else {}

@@ -51,6 +51,10 @@ class Square(NamedTuple):
     def side(self) -> float:
         return abs(self.edge)
 
+    def scaled(self, factor: complex) -> "Square":
+        """About its centre. A complex factor turns it too."""
+        return Square(self.centre, factor * self.edge)
+
     def offset(self, other: "Square") -> float:
         """The distance between centres, in sides of the larger square."""
         return abs(self.centre - other.centre) / max(self.side, other.side)
@@ -72,9 +76,12 @@ class Square(NamedTuple):
         step = self.edge / size
         return sample_grid(picture, self.centre, step, step * 1j, size, border, interpolation)
 
-    def cut(self, picture: np.ndarray, size: int) -> np.ndarray:
-        """The square's pixels, averaged so that a large face looks as a small one would."""
-        fine = self.sample(picture, size * math.ceil(self.side / size))
+    def cut(self, picture: np.ndarray, size: int, most: float = math.inf) -> np.ndarray:
+        """The square's pixels, averaged so that a large face looks as a small one would.
+
+        Each is the mean of at ``most`` this many samples along either side.
+        """
+        fine = self.sample(picture, size * math.ceil(min(self.side / size, most)))
         return cv2.resize(fine, (size, size), interpolation=cv2.INTER_AREA)
 
 

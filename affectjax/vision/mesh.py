@@ -15,9 +15,9 @@ from jaxtyping import Float
 from scipy.special import expit
 
 from affectjax.vision import assets
-from affectjax.vision.footage import Picture
 from affectjax.vision.geometry import Square, as_points, level_box, sample_grid
 from affectjax.vision.litert import Network, slice_model
+from affectjax.vision.pictures import Picture
 
 Mesh = Float[np.ndarray, "468 2"]
 

@@ -1,24 +1,32 @@
 """Follow every face from frame to frame."""
 
-import functools
-import threading
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from affectjax.errors import InputError
-from affectjax.vision import detector, identity
+from affectjax.vision import verification
 from affectjax.vision.align import Landmarks, aligned_square
-from affectjax.vision.footage import Frame, Picture
+from affectjax.vision.appearance import Appearance
+from affectjax.vision.detector import same_face
+from affectjax.vision.footage import Frame
 from affectjax.vision.geometry import Square
-from affectjax.vision.mesh import DLIB_68, Landmarker, square_for
+from affectjax.vision.identity import Identities, Seen
+from affectjax.vision.mesh import DLIB_68, Mesh, square_for
+from affectjax.vision.networks import load_networks
+from affectjax.vision.pictures import Picture
+from affectjax.vision.search import Search, closer
 
 MAX_FACES = 100
+VERSION = 2
+"""Of decoding and tracking. It is stored with their results, and rises when those change."""
 
 _MIN_PRESENCE = 0.5
-# The mesh is less exact when the face is off centre, so it then takes a second look.
-_RECENTRE_BEYOND = 0.04
+# The mesh is less exact when the face is off centre, so it then looks again.
+_RECENTRE_BEYOND, _MOST_LOOKS = 0.04, 4
+_USUAL_INTERVAL = 1 / 25
+_WATCH_SECONDS = 0.5  # How long the place of a lost face is searched in every frame.
 
 
 class Face(NamedTuple):
@@ -36,86 +44,111 @@ class TrackedFrame(NamedTuple):
 class _Sighting(NamedTuple):
     square: Square
     confidence: float
-    landmarks: Landmarks
+    mesh: Mesh
+    seen: Seen
     track: int | None
-
-
-class _Networks(threading.local):
-    """Interpreters are slow to make and hold no state, so all of a thread's trackers share them."""
-
-    def __init__(self) -> None:
-        self.detect, self.landmark = detector.Detector(), Landmarker()
-
-
-@functools.cache
-def load_networks() -> _Networks:
-    """Fetch and check the face models. Call it early, to fail before any work is begun."""
-    return _Networks()
 
 
 class Tracker:
     """Call it with the pictures of one video, in order."""
 
     def __init__(self) -> None:
-        self._identities = identity.Identities()
+        self._identities, self._search = Identities(), Search()
         self._tracks: dict[int, Square] = {}
-        self._count = 0
+        self._lost: list[tuple[float, Square]] = []
+        self._now = 0.0
 
-    def __call__(self, picture: Picture) -> list[Face]:
-        """The faces in ``picture``, by id. Nothing is carried over for a face that has gone."""
+    def __call__(self, picture: Picture, timestamp: float | None = None) -> list[Face]:
+        """The faces in ``picture``, by id. Nothing is carried over for a face that has gone.
+
+        ``timestamp`` is in seconds. NaN marks a photograph, and None the next of 25 a second.
+        """
+        now = self._now + _USUAL_INTERVAL if timestamp is None else timestamp
+        elapsed, self._now = now - self._now, now
         sightings: list[_Sighting] = []
         for track, square in self._tracks.items():
-            sightings += _look(picture, square, track, sightings)
-        lost = len(sightings) < len(self._tracks)
-        for window in self._windows(picture, thorough=lost or self._count == 0):
-            for square in load_networks().detect(picture, window):
-                sightings += _look(picture, square, None, sightings)
-            if len(sightings) > MAX_FACES:
-                raise InputError(f"a frame has more than {MAX_FACES} faces, which is the limit")
-        self._count += 1
+            found = _look(picture, square, track, sightings)
+            if found and self._is_still(picture, found, track):
+                sightings.append(found)
+        followed = {found.track for found in sightings}
+        lost = [square for track, square in self._tracks.items() if track not in followed]
+        windows = self._search(picture, elapsed, following=bool(sightings), lost=bool(lost))
+        self._lost = [one for one in self._lost if abs(now - one[0]) < _WATCH_SECONDS]
+        self._lost += [(now, square) for square in lost]
+        for window in windows:
+            before, proposals = len(sightings), _find_new(picture, window, sightings)
+            for quarter in closer(window, proposals, any_new=len(sightings) > before):
+                _find_new(picture, quarter, sightings)
+        for _, square in self._lost:
+            if not _is_among(square, sightings):
+                _find_new(picture, square.scaled(4), sightings)
+        self._lost = [one for one in self._lost if not _is_among(one[1], sightings)]
 
-        places = [aligned_square(seen.landmarks) for seen in sightings]
-        looks = [identity.appearance(picture, place) for place in places]
-        ids = self._identities.assign(places, looks, [seen.track for seen in sightings])
-        found = sorted(zip(ids, sightings, strict=True), key=lambda pair: pair[0])
-        self._tracks = {id_: seen.square for id_, seen in found}
-        return [Face(id_, seen.confidence, seen.landmarks) for id_, seen in found]
+        tracks = [found.track for found in sightings]
+        ids = self._identities.assign([found.seen for found in sightings], tracks)
+        by_id = sorted(zip(ids, sightings, strict=True), key=lambda pair: pair[0])
+        self._tracks = {id_: found.square for id_, found in by_id}
+        return [Face(id_, found.confidence, _landmarks(found.mesh)) for id_, found in by_id]
 
-    def _windows(self, picture: Picture, thorough: bool) -> list[Square]:
-        """Where to look for new faces: the whole picture and the extra windows take turns."""
-        height, width, _ = picture.shape
-        whole, extra = detector.whole_window(height, width), detector.extra_windows(height, width)
-        if thorough:
-            return [whole, *extra]
-        # With no face to follow there is time to spare for the search.
-        turn = [extra[self._count % len(extra)]]
-        return [whole, *turn] if len(extra) > 1 or not self._tracks else [whole]
+    def _is_still(self, picture: Picture, found: _Sighting, track: int) -> bool:
+        """Whether it is the same person; and, if it looks new, whether it is a face at all."""
+        if self._identities.is_known_view(track, found.seen.look):
+            return True
+        follows = self._identities.follows(track, found.seen.look)
+        return follows and verification.is_face(picture, found.mesh, verification.FOLLOWED_FACE)
+
+
+def _landmarks(mesh: Mesh) -> Landmarks:
+    return mesh[DLIB_68].astype(np.float32)
+
+
+def _is_among(square: Square, sightings: list[_Sighting]) -> bool:
+    return any(same_face(square, found.square) for found in sightings)
+
+
+def _find_new(picture: Picture, window: Square, sightings: list[_Sighting]) -> list[Square]:
+    """Add the faces in ``window`` that ``sightings`` lacks. Returns all that were proposed."""
+    proposals = load_networks().detect(picture, window)
+    for rough in (one for one in proposals if not _is_among(one, sightings)):
+        square = load_networks().detect.sharpen(picture, rough, window)
+        found = square and _look(picture, square, None, sightings)
+        if found and verification.is_face(picture, found.mesh, verification.NEW_FACE):
+            sightings.append(found)
+        if len(sightings) > MAX_FACES:
+            raise InputError(f"a frame has more than {MAX_FACES} faces, which is the limit")
+    return proposals
+
+
+def _settle(picture: Picture, square: Square, is_new: bool) -> tuple[Mesh, float] | None:
+    """The mesh and its presence, once its square has stopped moving, as on a real face it does."""
+    for look in range(1, _MOST_LOOKS + 1):
+        mesh, presence = load_networks().landmark(picture, square)
+        if presence < _MIN_PRESENCE:
+            return None
+        before, square = square, square_for(mesh)
+        moved = max(before.offset(square), abs(square.edge / before.edge - 1) / 2)
+        at_rest = moved <= _RECENTRE_BEYOND
+        if (at_rest and look > 1) if is_new else (at_rest or look > 1):
+            return mesh, presence
+    return None
 
 
 def _look(
     picture: Picture, square: Square, track: int | None, known: list[_Sighting]
-) -> list[_Sighting]:
-    """The face in ``square``, if there is one and it is not ``known`` already."""
-
-    def is_known(square: Square) -> bool:
-        return any(detector.same_face(square, seen.square) for seen in known)
-
-    if is_known(square):
-        return []
-    mesh, presence = load_networks().landmark(picture, square)
-    better = square_for(mesh)
-    moved = max(square.offset(better), abs(better.edge / square.edge - 1) / 2)
-    if presence >= _MIN_PRESENCE and (track is None or moved > _RECENTRE_BEYOND):
-        mesh, presence = load_networks().landmark(picture, better)
-        better = square_for(mesh)
-    if presence < _MIN_PRESENCE or is_known(better):
-        return []
-    return [_Sighting(better, presence, mesh[DLIB_68].astype(np.float32), track)]
+) -> _Sighting | None:
+    """What the mesh finds in ``square``, unless that is nothing, or ``known`` already."""
+    if _is_among(square, known) or not (settled := _settle(picture, square, is_new=track is None)):
+        return None
+    mesh, presence = settled
+    if _is_among(square := square_for(mesh), known):
+        return None
+    place = aligned_square(_landmarks(mesh))
+    return _Sighting(square, presence, mesh, Seen(place, Appearance.of(picture, place)), track)
 
 
 def track(frames: Iterable[Frame]) -> Iterator[TrackedFrame]:
     tracker = Tracker()
-    return (TrackedFrame(frame, tracker(frame.picture)) for frame in frames)
+    return (TrackedFrame(frame, tracker(frame.picture, frame.timestamp)) for frame in frames)
 
 
 def largest_face(tracked: TrackedFrame) -> TrackedFrame:

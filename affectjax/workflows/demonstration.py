@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from affectjax import parallel, storage, tables, tasks
+from affectjax.arguments import checked
 from affectjax.evaluation.evaluating import evaluate
 from affectjax.inference.model import load
 from affectjax.inference.prediction import predict
@@ -47,6 +48,7 @@ def _make_clips(script: Demo, folder: Path) -> pd.DataFrame:
     return pd.concat(parallel.map_ahead(film, range(len(_SPLITS)), parallel.cores(), len(_SPLITS)))
 
 
+@checked
 def demo(
     task: str = "au",
     *,

@@ -3,10 +3,12 @@
 import shutil
 
 from affectjax import pretrained, storage
+from affectjax.arguments import checked
 from affectjax.progress import log
 from affectjax.vision import assets
 
 
+@checked
 def fetch(*, to: storage.Location, faces_only: bool = False) -> None:
     """Put everything that affectjax would download into the folder ``to``.
 

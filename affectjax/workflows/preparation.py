@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from affectjax import config, presets, storage, tasks
+from affectjax.arguments import checked
 from affectjax.errors import InputError
 from affectjax.records import Dataset
 from affectjax.tasks.parts import Coding
@@ -17,6 +18,7 @@ def _refuse(options: Iterable[str], where: str) -> None:
         raise InputError(f"--{option.replace('_', '-')} does not apply to {where}")
 
 
+@checked
 def prepare(
     task: str,
     labels: storage.Location,

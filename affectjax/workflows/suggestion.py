@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from affectjax import devices, storage, tables
+from affectjax.arguments import checked
 from affectjax.errors import InputError
-from affectjax.inference.inputs import find_inputs
-from affectjax.inference.jobs import Job
+from affectjax.inference.inputs import find_inputs, only_readable
+from affectjax.inference.jobs import Job, Results
 from affectjax.inference.model import Model, load
 from affectjax.inference.prediction import for_each
 from affectjax.labels import cells, proposals
 from affectjax.progress import log, progress_bar
 from affectjax.report import stills
 from affectjax.tasks.parts import FRAMES
-from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
+from affectjax.vision.networks import load_networks
 
 MAX_BUDGET = 3000
 _TILE = 192
@@ -39,6 +40,13 @@ def _action_units(asked: Sequence[str], model: Model, random: bool) -> list[str]
     return sorted({*aus} or known)
 
 
+def _codable(results: Results) -> pd.DataFrame:
+    """The frames before any damage, since ``prepare`` would refuse the numbers of later ones."""
+    table = results.tables[FRAMES]
+    last = min((damage.frame for damage in results.timeline.damage), default=np.inf)
+    return table[table["frame"] <= last]
+
+
 def _contact_sheet(
     table: pd.DataFrame, faces: pd.DataFrame, inputs: Mapping[str, Footage]
 ) -> bytes:
@@ -55,6 +63,7 @@ def _contact_sheet(
     return stills.contact_sheet(tiles, across=10)
 
 
+@checked
 def suggest(
     inputs: storage.Location | Sequence[storage.Location],
     model: storage.Location | Model | None = None,
@@ -86,17 +95,18 @@ def suggest(
         raise InputError(f"{taken[0]} exists, and suggest replaces nothing; choose another name")
     if not 2 <= budget <= MAX_BUDGET:
         raise InputError(f"the budget runs from 2 to {MAX_BUDGET:,} frames, and is {budget}")
-    found = {_path_from(file.parent, one.path): one for one in find_inputs(inputs, fps).values()}
+    given = only_readable(find_inputs(inputs, fps)).values()
+    found = {_path_from(file.parent, one.path): one for one in given}
     if untimed := [one for one in found.values() if len(one.images) > 1 and not one.fps]:
         raise InputError(f"{untimed[0].path} is a folder of images; give its rate with --fps")
     model = load(model)
     aus = _action_units(aus, model, random)
 
-    tracker.load_networks()
+    load_networks()
     log.info(f"Tracking faces{f' with {model.name}' * (not random)}, on {devices.describe()}")
     with progress_bar("Tracking", "frame") as bar:
         job = Job([] if random else [model], landmarks=True, count_frame=bar.update)
-        measured = for_each(found, lambda _, footage: job.measure(footage).tables[FRAMES])
+        measured = for_each(found, lambda _, footage: _codable(job.measure(footage)))
     faces = pd.concat(measured, keys=list(found), names=["video"]).reset_index(0)
     faces = faces.query("success == 1").astype({"face_id": int}).reset_index(drop=True)
     if faces.empty:

@@ -15,7 +15,8 @@ import pandas as pd
 
 from affectjax.inference.measure import Measurer
 from affectjax.inference.model import Model
-from affectjax.vision.footage import Footage, Picture
+from affectjax.vision.footage import Footage
+from affectjax.vision.pictures import Picture
 from benchmarks.studies import london
 
 LEAST_AUC = 0.95

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from affectjax.vision.footage import Picture
+from affectjax.vision.pictures import Picture
 from benchmarks.studies import london
 from data_prep.synthetic.portrait import MOVEMENTS, Portrait, Pull, pixel_grid
 

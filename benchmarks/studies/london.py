@@ -18,7 +18,7 @@ from scipy.stats import mannwhitneyu
 
 from affectjax import parallel
 from affectjax.vision.encoding import write_video
-from affectjax.vision.footage import Picture
+from affectjax.vision.pictures import Picture
 from data_prep.synthetic import curves, filming
 from data_prep.synthetic.expressions import FPS
 from data_prep.synthetic.portrait import Portrait, pixel_grid, resample

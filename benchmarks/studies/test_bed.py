@@ -15,7 +15,7 @@ import affectjax
 from affectjax import parallel
 from affectjax.records import Dataset
 from affectjax.vision.encoding import write_video
-from affectjax.vision.footage import Picture
+from affectjax.vision.pictures import Picture
 from benchmarks.studies import london
 from data_prep.synthetic import curves, filming
 from data_prep.synthetic.expressions import FPS, intensity_table

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 
 from affectjax.labels.table import Labels
 from affectjax.vision.footage import Footage
@@ -24,10 +24,10 @@ def read(root: Path, *, frame_offset: int = 0, fps: float = 25.0) -> Labels:
             unfilmed.add(name)
             continue
         frames, values = read_intensities(file)
-        places = pd.Index(list(images)).get_indexer(pd.Index(frames.astype(int) + frame_offset))
-        unmatched.update(f"{name} frame {frame:.0f}" for frame in frames[places < 0])
-        footage = Footage(folders[subject, task], tuple(images.values()), fps)
-        labels = {"frame": places[places >= 0] + 1, "value": values[places >= 0]}
+        matched = np.isin(numbers := frames + frame_offset, list(images))
+        unmatched.update(f"{name} frame {frame:.0f}" for frame in frames[~matched])
+        footage = Footage.of_images(folders[subject, task], images, fps)
+        labels = {"frame": numbers[matched] - min(images) + 1, "value": values[matched]}
         split = "train" if int(subject[1:]) % 2 else "test"
         reading.add(file.name, footage, subject.upper(), split, output=f"AU{int(au):02d}", **labels)
     reading.note_left_out("Sequences left out, as they have no images", sorted(unfilmed))

@@ -54,13 +54,14 @@ def add_clips(
             continue
         person, folder = subject_format.format(subject), folder_of(subject, clip)
         numbered = images_by_number(folder) if folder else {}
-        images = tuple(file for number, file in numbered.items() if onset <= number <= offset)
+        images = {number: file for number, file in numbered.items() if onset <= number <= offset}
         if not folder or len(images) < 2:
             missing.append(f"{person}/{clip}")
             continue
         if len(images) != offset - onset + 1:
             clamped.append(f"{person}/{folder.name}")
-        labels = {"frame": 1, "last_frame": len(images), "output": names[emotion], "value": 1.0}
-        reading.add(f"row {row} of the sheet", Footage(folder, images, fps), person, **labels)
+        footage = Footage.of_images(folder, images, fps)
+        labels = {"frame": 1, "last_frame": max(footage.images), "output": names[emotion]}
+        reading.add(f"row {row} of the sheet", footage, person, **labels, value=1.0)
     reading.note_left_out("Clips left out, as their images are missing", missing)
     reading.note_left_out("Clips cut to the images that are there", clamped)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from affectjax.vision.encoding import write_video
-from affectjax.vision.footage import Picture
+from affectjax.vision.pictures import Picture
 from data_prep.synthetic.curves import Curve
 from data_prep.synthetic.filming import film
 from data_prep.synthetic.portrait import MOVEMENTS, Portrait

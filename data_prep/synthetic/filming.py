@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from affectjax.vision.footage import Picture
 from affectjax.vision.geometry import Square
+from affectjax.vision.pictures import Picture
 
 
 def film(

@@ -12,8 +12,9 @@ from matplotlib import cbook
 
 from affectjax.errors import InputError
 from affectjax.vision.align import Landmarks, aligned_square
-from affectjax.vision.footage import Picture, read_image
 from affectjax.vision.geometry import Square
+from affectjax.vision.images import read_image
+from affectjax.vision.pictures import Picture
 from affectjax.vision.tracker import Tracker
 
 Displacement = Float[np.ndarray, "_size _size 2"]

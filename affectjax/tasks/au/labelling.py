@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from affectjax.labels import elan, events, intensities, segments, table, thinning
-from affectjax.labels.locate import TRACK, Complain, complain_of_untimed
+from affectjax.labels.locate import TRACK
+from affectjax.labels.moments import Complain, complain_of_untimed
 from affectjax.labels.sheet import Sheet
 from affectjax.records import Dataset
 from affectjax.tasks.face_crops import FaceCrops, strips_at_peaks

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from affectjax.labels import clips, table
-from affectjax.labels.locate import USABLE, Complain
+from affectjax.labels.locate import USABLE
+from affectjax.labels.moments import Complain
 from affectjax.labels.sheet import Sheet
 from affectjax.records import Dataset, decode_crop
 from affectjax.tasks.micro.records import PREVIEW_FRAMES, ClipRecords
@@ -31,6 +32,10 @@ class MicroLabelling(Labelling):
         labels = labels.drop_duplicates(PLACE).sort_values(PLACE)
         counts = labels.query(USABLE)["output"].value_counts().sort_index()
         return {"labels": labels}, ["Clips: " + ", ".join(f"{k} {n}" for k, n in counts.items())]
+
+    def unvarying(self, labels: pd.DataFrame) -> list[str]:
+        classes = labels.query(USABLE)["output"].unique()
+        return [f"the label never varies: every clip is {classes[0]}"] if len(classes) == 1 else []
 
     def examples_to_show(self, data: Dataset) -> list[Strip]:
         strips = []

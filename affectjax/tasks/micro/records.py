@@ -20,6 +20,7 @@ from affectjax.vision.align import aligned_square
 from affectjax.vision.footage import Frame
 from affectjax.vision.geometry import Square
 from affectjax.vision.magnification import motion_signal
+from affectjax.vision.networks import load_networks
 from affectjax.vision.nodes import graph_nodes
 from affectjax.vision.stabilisation import Clip, stabilise
 
@@ -64,6 +65,7 @@ class FaceClip:
     landmarks: np.ndarray
     crops: list[np.ndarray] = dataclasses.field(default_factory=list)
     timestamps: list[float] = dataclasses.field(default_factory=list)
+    last_frame: int = 0
 
     @classmethod
     def begin(cls, face: tracker.Face, onset: int, offset: float) -> "FaceClip":
@@ -75,6 +77,7 @@ class FaceClip:
             raise InputError("micro-expressions need video, or a folder of images and its --fps")
         self.crops.append(cv2.cvtColor(self.square.cut(frame.picture, SIZE), cv2.COLOR_RGB2GRAY))
         self.timestamps.append(frame.timestamp)
+        self.last_frame = frame.number
 
     @property
     def seconds(self) -> float:
@@ -97,7 +100,7 @@ class FaceClip:
         # The mesh looks through one square for the whole clip: re-centring it would add jitter.
         square, landmark = (
             Square.around(self.landmarks, 36, 45, 1.7),
-            tracker.load_networks().landmark,
+            load_networks().landmark,
         )
         pictures = (
             cv2.cvtColor(cv2.convertScaleAbs(one.clip(0)), cv2.COLOR_GRAY2RGB) for one in clip
@@ -165,7 +168,7 @@ class ClipRecorder:
                 "face_id": clip.face_id,
                 "frame": clip.onset,
                 "timestamp": clip.timestamps[0],
-                "last_frame": clip.onset + len(clip.crops) - 1,
+                "last_frame": clip.last_frame,
                 "seconds": clip.seconds,
                 "alpha": alpha,
                 "preview": clip.preview(),

@@ -12,12 +12,13 @@ from affectjax.config import Section
 from affectjax.errors import InputError
 from affectjax.labels import table
 from affectjax.labels.clips import Intervals
-from affectjax.labels.locate import Complain
+from affectjax.labels.locate import USABLE
+from affectjax.labels.moments import Complain
 from affectjax.labels.sheet import Sheet, read_sheet
 from affectjax.labels.thinning import Coder
 from affectjax.records import Dataset
 from affectjax.tasks.streams import Preprocessing
-from affectjax.vision.footage import Picture
+from affectjax.vision.pictures import Picture
 
 
 class Coding(Section):
@@ -49,7 +50,8 @@ class Labelling(abc.ABC):
         if coded["value"].isna().all():
             raise InputError(f"{path} has no coded cell")
         used = {name: footage[name] for name in coded["name"].unique()}
-        return table.Labels(sheet.path, used, coded)
+        copied = "timestamp" in sheet and "time" not in sheet
+        return table.Labels(sheet.path, used, coded, times_from_first_frame=copied)
 
     @abc.abstractmethod
     def read_columns(self, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
@@ -70,6 +72,15 @@ class Labelling(abc.ABC):
     ) -> tuple[dict[str, pd.DataFrame], list[str]]:
         """The task's tables for the index, and its lines for the summary."""
         return {"labels": labels}, []
+
+    def unvarying(self, labels: pd.DataFrame) -> list[str]:
+        """A warning for each output that has nothing to teach."""
+        values = labels.query(USABLE).groupby("output")["value"].agg(["min", "max"])
+        return [
+            f"{output} never varies: every label is {low:g}, so it cannot be learned or correlated"
+            for output, low, high in values.itertuples()
+            if low == high
+        ]
 
     @abc.abstractmethod
     def examples_to_show(self, data: Dataset) -> list[Strip]:

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from affectjax.labels import segments, table, traces
-from affectjax.labels.locate import TRACK, Complain, complain_of_untimed
+from affectjax.labels.locate import TRACK
+from affectjax.labels.moments import Complain, complain_of_untimed
 from affectjax.labels.sheet import Sheet
 from affectjax.records import Dataset
 from affectjax.tasks.face_crops import FaceCrops, strips_at_peaks

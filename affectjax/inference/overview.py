@@ -1,0 +1,59 @@
+"""``summary.csv``, which describes the whole folder, whichever calls filled it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from affectjax import storage, tables
+from affectjax.inference import summary
+from affectjax.inference.inputs import SUMMARY
+from affectjax.inference.ledger import Ledger
+from affectjax.tasks.parts import EVENTS, FRAMES
+
+_FILE, _FAILURE = SUMMARY + FRAMES, ".failure"
+
+
+def as_table(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(list(rows), columns=summary.COLUMNS)
+    return table.astype({"face_id": "Int64", **dict.fromkeys(summary.NUMBERS, float)}).round(4)
+
+
+def record_outcome(ledger: Ledger, name: str, source: Path, error: str | None) -> None:
+    """An error is kept for later summaries, until its input is measured or removed."""
+    note = ledger.note_file(name + _FAILURE)
+    if error:
+        storage.write_json(note, {"source": str(source), "error": error})
+    else:
+        note.unlink(missing_ok=True)
+
+
+def _rows(ledger: Ledger) -> Iterator[dict[str, Any]]:
+    found: dict[str, list[dict[str, Any]]] = {}
+    for name in ledger.names(_FAILURE):
+        note = storage.read_json(ledger.note_file(name))
+        if os.path.lexists(note["source"]):
+            found[name.removesuffix(_FAILURE)] = [{"error": note["error"]}]
+    # Events come first, so that the fuller rows of the same video's frames replace theirs.
+    for name in sorted(ledger.names(FRAMES), key=lambda name: not name.endswith(EVENTS)):
+        if (note := ledger.note(name)) and "summary" in note:
+            video = name.removesuffix(EVENTS if name.endswith(EVENTS) else FRAMES)
+            found[note.get("video", video)] = note["summary"]
+    return ({"video": video, **row} for video in sorted(found) for row in found[video])
+
+
+def check(ledger: Ledger, inputs: int) -> None:
+    """Refuse now, and not after the work, if the summary could not be brought up to date."""
+    if inputs > 1 or ledger.note(_FILE):
+        ledger.finished(_FILE, None)
+
+
+def update(ledger: Ledger) -> None:
+    """One input with nothing to warn of needs no summary, and yields to a user's own."""
+    with ledger.exclusively():
+        table = as_table(_rows(ledger))
+        wanted = table["video"].nunique() > 1 or table["warning"].notna().any()
+        if ledger.note(_FILE) or (wanted and not (ledger.folder / _FILE).exists()):
+            ledger.replace(_FILE, tables.to_csv(table))
