@@ -156,7 +156,7 @@ class Job:
             table = results.tables[suffix].drop(columns=unwanted, errors="ignore")
             file.write_bytes(tables.to_csv(table))
             return
-        from affectjax.report import page, video  # Matplotlib is slow to load.
+        from affectjax.report import overlay, page, video  # Matplotlib is slow to load.
 
         table = results.tables[FRAMES]
         scales = {
@@ -165,7 +165,7 @@ class Job:
             for column, scale in model.inference.plot_ranges().items()
         }
         if suffix == OVERLAY:
-            video.overlay(footage, table, scales, results.timeline, file)
+            overlay.write(footage, table, scales, results.timeline, file)
             return
         more = []
         for attention in results.measurer.attention.values():

@@ -1,25 +1,15 @@
-"""One video's results, to look at: a page of curves, and the video with its numbers drawn on."""
+"""One video's results, as a page of curves."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
-import cv2
 import numpy as np
 import pandas as pd
 
 from affectjax import storage
 from affectjax.report import figures, page, stills
-from affectjax.vision.align import landmarks_of
-from affectjax.vision.encoding import write_timed
 from affectjax.vision.footage import Footage
-from affectjax.vision.pictures import Picture
-from affectjax.vision.timeline import Timeline
 
 _MOST_FACES = 20
-_UNTIMED_FPS = 25
-_BLUE, _DARK = (31, 111, 235), (40, 40, 40)
 _NOTICE = (
     "Measured by {}. These are a model's estimates of facial movement, not a reading of anyone's "
     "feelings. This page holds pictures of the people in the video."
@@ -58,41 +48,3 @@ def report(
     return page.render(
         storage.printable(footage.path.name), _NOTICE.format(", ".join(models)), [*sections, *more]
     )
-
-
-def _draw(picture: Picture, row: pd.Series, scales: Scales) -> None:
-    points = landmarks_of(row)
-    (left, top), (right, bottom) = points.min(axis=0).astype(int), points.max(axis=0).astype(int)
-    line = max(len(picture) // 24, 16)
-    cv2.rectangle(picture, (left, top - line), (right, bottom), _BLUE, max(line // 12, 1))
-    stills.write_on(picture, f"face {row['face_id']:.0f}", left, bottom + 2, line // 2)
-    width = 7 * line
-    x = right + 4 if right + width < picture.shape[1] else max(left - width - 4, 0)
-    for place, (name, (low, high)) in enumerate(scales.items()):
-        y, share = max(top - line, 0) + place * (line + 2), (row[name] - low) / (high - low)
-        for length, colour in ((width, _DARK), (round(width * np.clip(share, 0, 1)), _BLUE)):
-            cv2.rectangle(picture, (x, y), (x + length, y + line), colour, -1)
-        text = f"{name.removesuffix('_r')} {row[name]:.1f}"
-        stills.write_on(picture, text, x, y + line // 8, 2 * line // 3, backing=False)
-
-
-def overlay(
-    footage: Footage, table: pd.DataFrame, scales: Scales, timeline: Timeline, file: storage.AnyPath
-) -> None:
-    """Write an H.264 video with boxes, ids and bars, at the source's times and with its sound."""
-    faces = table[table["success"] == 1].select_dtypes("number").astype(float)
-    by_frame = faces.groupby("frame").indices
-    interval = table["timestamp"].drop_duplicates().diff().median()
-    fps = 1 / interval if interval > 0 else _UNTIMED_FPS
-
-    def pictures() -> Iterator[tuple[float, Picture]]:
-        for index, (number, timestamp, picture) in enumerate(footage.frames(warn=lambda _: None)):
-            for place in by_frame.get(number, ()):
-                _draw(picture, faces.iloc[place], scales)
-            yield index / fps if np.isnan(timestamp) else timeline.start + timestamp, picture
-
-    sound = None if footage.takes_rate else footage.path
-    with tempfile.TemporaryDirectory() as scratch:
-        write_timed(local := Path(scratch, "overlay.mp4"), pictures(), fps, sound)
-        with local.open("rb") as source, file.open("wb") as target:
-            shutil.copyfileobj(source, target)
