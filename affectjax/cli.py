@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import warnings
 from typing import Any
 
 import click
@@ -36,6 +37,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     for noisy in ("absl", "asyncio"):  # Orbax logs a traceback from each thread, and then raises.
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", ".*decompression bomb")  # Pillow's limit is below our own.
     # Only as a program do we choose JAX's settings; as a library we leave them to the caller.
     compiled = platformdirs.user_cache_path("affectjax") / "compiled"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(compiled))

@@ -123,6 +123,15 @@ def test_a_newcomer_is_found_within_half_a_second_and_at_once_after_a_cut(portra
     assert len(tracker(elsewhere, len(pictures) / fps)) == 1
 
 
+def test_a_camera_whose_clock_stands_still_is_searched_all_the_same(portrait):
+    room = pasted(np.full((360, 640, 3), 110, np.uint8), portrait.picture, 20, 20)
+    tracker, pictures = (
+        Tracker(),
+        [room] + [pasted(room, head(portrait.picture, 40), 500, 200)] * 13,
+    )
+    assert [len(tracker(picture, 0.0)) for picture in pictures][-1] == 2
+
+
 def test_five_people_in_one_seat_have_five_ids(shared):
     assert ids_in(shared / "faults/five_people.mp4") == [[n // 5] for n in range(25)]
 

@@ -69,7 +69,7 @@ def checked(starter, shared):
     return checks.check(starter, shared)
 
 
-@pytest.mark.xfail(strict=True, reason="its AUC is 0.9475; see docs/starter.md")
+@pytest.mark.xfail(strict=True, reason="its AUC is 0.945; see docs/starter.md")
 def test_the_smile_reaches_its_bar_on_photographs(checked):
     assert checked["AU12"]["passes"]
 
@@ -78,7 +78,7 @@ def test_the_other_checks_pass_on_people_whom_it_never_saw(starter, checked, sha
     assert sorted(checked) == list(starter.inference.outputs)
     assert all(checked[au]["passes"] for au in checked if au != "AU12")
     smile = checked["AU12"]
-    assert smile["auc"] == pytest.approx(0.9475, abs=0.005), "the model card is out of date"
+    assert smile["auc"] == pytest.approx(0.945, abs=0.005), "the model card is out of date"
     assert smile["speech_above_2"] < 0.05
     assert "HAP" in max(smile["acted"], key=smile["acted"].get)
     people = checks.london.splits(shared)

@@ -3,8 +3,8 @@
 An event travels as one label for each of its moments, with their ``role`` and a shared ``event``.
 """
 
+import contextlib
 import itertools
-import re
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,14 @@ ROLES = ("onset", "apex", "apex_end", "offset")
 
 
 def _action_unit(text: str) -> str:
-    number = re.sub(r"[.,]0+$", "", text)  # A column with an empty cell is often saved as 12.0.
-    if not (au := cells.action_unit(text) or cells.action_unit(f"AU{number}")):
+    """
+    >>> [_action_unit(text) for text in ("6", "12.0", "1.2E+01", "au 12")]
+    ['AU06', 'AU12', 'AU12', 'AU12']
+    """
+    named = text
+    with contextlib.suppress(ValueError):  # A column of numbers is often saved as 12.0.
+        named = f"{cells.number(text):g}"
+    if not (au := cells.action_unit(text) or cells.action_unit(f"AU{named}")):
         raise ValueError(f"{text!r} is not one action unit, such as 12 or AU12")
     return au
 

@@ -32,16 +32,11 @@ class _Clock:
         # An AVI has only the order of decoding, and FFmpeg's guesses from it come out shuffled.
         counted = self._video.is_format("avi")
         ticks = frame.dts if counted else frame.pts
-        seconds, times = (
-            math.nan if ticks is None else ticks * self._tick,
-            self._timeline.timestamps,
-        )
-        if not times and ticks is not None:
-            self._first = seconds
-            self._timeline.start = (
-                0.0 if counted else round(max(seconds - self._video.origin, 0), 6)
-            )
-        if not times:
+        seconds = math.nan if ticks is None else ticks * self._tick
+        if not (times := self._timeline.timestamps):
+            self._first = 0.0 if ticks is None else seconds
+            if not counted:
+                self._timeline.start = round(max(self._first - self._video.origin, 0), 6)
             return 0.0
         if round(seconds - self._first, 6) > times[-1]:
             return seconds - self._first

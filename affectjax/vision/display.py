@@ -24,14 +24,22 @@ class Display:
     def __call__(self, frame: av.VideoFrame) -> Picture:
         if frame.key_frame or self._matrix is None:
             self._matrix = self._matrix_of(frame)
-        picture = self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-        if frame.format.name == "rgb24":  # These are the decoder's own pixels, which it builds on.
-            picture = picture.copy()
+        picture = self._rgb(frame)
         aspect = float(self._aspect or self._decoder.sample_aspect_ratio or 1)
         if aspect != 1:
             check_size("its picture", frame.width * aspect, frame.height)
             picture = cv2.resize(picture, None, fx=aspect, fy=1, interpolation=cv2.INTER_CUBIC)
-        return _transform(np.ascontiguousarray(picture, np.uint8), self._matrix)
+        return _transform(picture, self._matrix)
+
+    def _rgb(self, frame: av.VideoFrame) -> Picture:
+        """In memory of its own, never the decoder's."""
+        if frame.width % 16:
+            converted = self._converter.reformat(frame, format="rgb24", threads=1)
+            return np.array(converted.to_ndarray(), np.uint8, order="C")
+        # At these widths FFmpeg can write into NumPy's memory, which is far quicker to come by.
+        picture = np.empty((frame.height, frame.width, 3), np.uint8)
+        self._converter.reformat_to(frame, av.VideoFrame.from_numpy_buffer(picture), threads=1)
+        return picture
 
     def _matrix_of(self, frame: av.VideoFrame) -> np.ndarray:
         if (stored := frame.side_data.get("DISPLAYMATRIX")) is None:

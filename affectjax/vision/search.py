@@ -80,7 +80,7 @@ class Search:
 
     def _due(self, elapsed: float, following: bool) -> list[Square]:
         count, begun = len(self._windows), int(self._turn)
-        self._turn += count * max(elapsed, 0) / _SWEEP_SECONDS
+        self._turn += count * elapsed / _SWEEP_SECONDS
         due = {turn % count for turn in range(begun, int(self._turn))}
         # With no face to follow there is time to spare for the whole picture.
         return [self._windows[place] for place in sorted(due if following else due | {0})]

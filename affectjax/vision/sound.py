@@ -13,6 +13,7 @@ from av.error import FFmpegError
 from affectjax.vision.demuxing import ffmpeg_errors, open_video
 
 _RATE = 48_000
+_OVERRUN = 60.0  # Seconds past the length that the file declares.
 
 
 def _decoded(path: Path) -> Generator[av.AudioFrame, None, None]:
@@ -20,6 +21,7 @@ def _decoded(path: Path) -> Generator[av.AudioFrame, None, None]:
     with open_video(path) as video, contextlib.suppress(FFmpegError):
         tracks = [one for one in video.container.streams.audio if one.codec_context is not None]
         packets = video.container.demux(tracks[0]) if tracks else iter(())
+        end = (video.container.duration or math.inf) / av.time_base + _OVERRUN
         while True:
             frames: list[av.AudioFrame] = []
             with ffmpeg_errors():
@@ -30,7 +32,8 @@ def _decoded(path: Path) -> Generator[av.AudioFrame, None, None]:
             for frame in frames:
                 if frame.pts is not None:
                     frame.pts -= round(video.origin / float(frame.time_base))
-                yield frame
+                if (frame.time or 0) < end:  # Or a damaged time could ask for hours of silence.
+                    yield frame
 
 
 def _evened(path: Path) -> Generator[av.AudioFrame, None, None]:
@@ -38,13 +41,12 @@ def _evened(path: Path) -> Generator[av.AudioFrame, None, None]:
     graph, form, done = None, None, 0
     with contextlib.closing(_decoded(path)) as frames:
         for frame in frames:
-            if form != (form := (frame.format.name, frame.layout.name, frame.rate)) or not graph:
-                graph = av.filter.Graph()
+            before, form = form, (frame.format.name, frame.layout.name, frame.rate)
+            if graph is None or form != before:
+                graph, start = av.filter.Graph(), done * frame.rate // _RATE
                 graph.link_nodes(
                     graph.add_abuffer(frame, time_base=frame.time_base),
-                    graph.add(
-                        "aresample", f"{_RATE}:async=1:first_pts={done * frame.rate // _RATE}"
-                    ),
+                    graph.add("aresample", f"{_RATE}:async=1:first_pts={start}"),
                     graph.add("aformat", "sample_fmts=fltp:channel_layouts=stereo"),
                     graph.add("abuffersink"),
                 ).configure()

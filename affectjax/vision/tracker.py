@@ -56,15 +56,14 @@ class Tracker:
         self._identities, self._search = Identities(), Search()
         self._tracks: dict[int, Square] = {}
         self._lost: list[tuple[float, Square]] = []
-        self._now = 0.0
+        self._timestamp = 0.0
 
     def __call__(self, picture: Picture, timestamp: float | None = None) -> list[Face]:
         """The faces in ``picture``, by id. Nothing is carried over for a face that has gone.
 
         ``timestamp`` is in seconds. NaN marks a photograph, and None the next of 25 a second.
         """
-        now = self._now + _USUAL_INTERVAL if timestamp is None else timestamp
-        elapsed, self._now = now - self._now, now
+        elapsed = self._elapsed(timestamp)
         sightings: list[_Sighting] = []
         for track, square in self._tracks.items():
             found = _look(picture, square, track, sightings)
@@ -73,8 +72,8 @@ class Tracker:
         followed = {found.track for found in sightings}
         lost = [square for track, square in self._tracks.items() if track not in followed]
         windows = self._search(picture, elapsed, following=bool(sightings), lost=bool(lost))
-        self._lost = [one for one in self._lost if abs(now - one[0]) < _WATCH_SECONDS]
-        self._lost += [(now, square) for square in lost]
+        watched = ((left - elapsed, square) for left, square in self._lost if left > elapsed)
+        self._lost = [*watched, *((_WATCH_SECONDS, square) for square in lost)]
         for window in windows:
             before, proposals = len(sightings), _find_new(picture, window, sightings)
             for quarter in closer(window, proposals, any_new=len(sightings) > before):
@@ -89,6 +88,13 @@ class Tracker:
         by_id = sorted(zip(ids, sightings, strict=True), key=lambda pair: pair[0])
         self._tracks = {id_: found.square for id_, found in by_id}
         return [Face(id_, found.confidence, _landmarks(found.mesh)) for id_, found in by_id]
+
+    def _elapsed(self, timestamp: float | None) -> float:
+        """Some cameras give every frame the same time."""
+        if timestamp is None or timestamp == self._timestamp:
+            return _USUAL_INTERVAL
+        before, self._timestamp = self._timestamp, timestamp
+        return abs(timestamp - before)
 
     def _is_still(self, picture: Picture, found: _Sighting, track: int) -> bool:
         """Whether it is the same person; and, if it looks new, whether it is a face at all."""
