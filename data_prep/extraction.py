@@ -21,6 +21,7 @@ from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
 from affectjax.vision.networks import load_networks
 from affectjax.vision.timeline import Damage, Timeline
+from data_prep.subject import LargestFace
 
 _FACE_COLUMNS = ["frame", "timestamp", "face_id", "x", "y"]
 
@@ -69,7 +70,7 @@ def _extract(job: Job, file: storage.AnyPath, on_frame: Callable[[], object]) ->
         job.preprocessing.recorder(job.video, job.intervals),
     )
     schema, scalars = Schema(fields), [name for name, field in fields.items() if not field.shape]
-    faces, records, timeline = [], [], Timeline()
+    faces, records, timeline, largest = [], [], Timeline(), LargestFace()
     with storage.whole_file(file) as partial, partial.open("wb") as stream:
 
         def store(new: list[Record]) -> None:
@@ -79,17 +80,19 @@ def _extract(job: Job, file: storage.AnyPath, on_frame: Callable[[], object]) ->
 
         decoded = job.footage.frames(on_frame, lambda _: None, timeline)
         frames = tracker.track(parallel.interruptible(decoded))
-        for tracked in map(tracker.largest_face, frames) if job.one_face else frames:
+        for tracked in map(largest, frames) if job.one_face else frames:
             seen = [(face.id, *face.landmarks.mean(axis=0)) for face in tracked.faces]
             faces += [(*tracked.frame[:2], *one) for one in seen or [(NO_FACE, np.nan, np.nan)]]
             store(recorder.push(tracked))
         store(recorder.close())
     table = pd.DataFrame(records, columns=[*scalars, "length"])
     table["offset"] = table["length"].cumsum() - table["length"]
+    found, others = pd.DataFrame(faces, columns=_FACE_COLUMNS), largest.bystanders_frames()
+    found.loc[found["frame"].isin(others), ["face_id", "x", "y"]] = [NO_FACE, np.nan, np.nan]
     notes = {"damage": json.dumps(timeline.damage), "warnings": json.dumps(timeline.warnings())}
     return Extraction(
-        pd.DataFrame(faces, columns=_FACE_COLUMNS).assign(video=job.video),
-        table,
+        found.assign(video=job.video),
+        table[~table["frame"].isin(others)],
         pd.DataFrame([{"video": job.video, "start": timeline.start, **notes}]),
     )
 

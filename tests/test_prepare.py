@@ -109,6 +109,24 @@ def test_two_faces_need_ids_and_get_a_picture(prepare, tmp_path, portrait):
     assert bright > 1.5 * decode_crop(other[0]["crop"]).mean()
 
 
+def test_one_face_takes_no_bystander_for_the_subject(prepare, tmp_path, portrait):
+    """The subject steps out in frames 5 and 6, and someone nearer passes in frame 9."""
+
+    def seat(picture, side):
+        return cv2.copyMakeBorder(
+            cv2.resize(picture, (side, side)), 0, 256 - side, 0, 256 - side, 0
+        )
+
+    subject, empty = seat(portrait.picture, 192), np.zeros((256, 256, 3), np.uint8)
+    far, near = (seat(portrait.picture[:, ::-1, [0, 0, 1]], side) for side in (140, 256))
+    pairs = [(subject, far)] * 4 + [(empty, far)] * 2 + [(subject, far)] * 2 + [(subject, near)]
+    write_video(tmp_path / "v.mp4", map(np.hstack, pairs), 25)
+    data = prepare(
+        {"video": "v.mp4", "subject": "s", "frame": [1, 8], "AU12": [0, 5]}, one_face=True
+    )
+    assert [record["frame"] for record in data] == [1, 2, 3, 4, 7, 8]
+
+
 def test_a_copy_of_a_video_under_another_subject_is_refused(prepare, tmp_path, clips):
     shutil.copy(clips / "s0.mp4", tmp_path / "copy.mp4")
     table = {"video": [clips / "s0.mp4", "copy.mp4"], "subject": ["a", "b"], "frame": 1, "AU12": 0}

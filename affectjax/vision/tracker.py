@@ -155,9 +155,3 @@ def _look(
 def track(frames: Iterable[Frame]) -> Iterator[TrackedFrame]:
     tracker = Tracker()
     return (TrackedFrame(frame, tracker(frame.picture, frame.timestamp)) for frame in frames)
-
-
-def largest_face(tracked: TrackedFrame) -> TrackedFrame:
-    """For footage that is known to show one person: only the largest face, and always as id 0."""
-    by_size = sorted(tracked.faces, key=lambda face: aligned_square(face.landmarks).side)
-    return tracked._replace(faces=[face._replace(id=0) for face in by_size[-1:]])

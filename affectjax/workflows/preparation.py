@@ -45,7 +45,7 @@ def prepare(
         out: The folder for the data.
         fps: The frame rate of folders of images, where the table has no ``fps`` column.
         fully_coded: No peak or valley was skipped, so even distant keyframes are joined.
-        one_face: Each video shows one subject, so take the largest face in every frame.
+        one_face: Each video shows one subject, so take the largest face, bystanders aside.
         dataset: ``"disfa"``, ``"bp4d"``, ``"recola"``, ``"casme2"`` or ``"samm"``.
         classes: For CASME II and SAMM, 3 or 5.
         frame_offset: For BP4D, what to add to a label's frame to get its image's number.
