@@ -50,7 +50,12 @@ def commands_in(block, program):
     return [words[words.index(program) + 1 :] for words in lines if program in words[:3]]
 
 
-@each_page
+def slow_if_it_trains_much(page):
+    slow = page.stem in ("losses", "own-videos")
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * slow)
+
+
+@pytest.mark.parametrize("page", [slow_if_it_trains_much(page) for page in PAGES])
 def test_the_examples_run(page, files, tmp_path, monkeypatch):
     monkeypatch.chdir(
         shutil.copytree(files, tmp_path / "here", ignore=shutil.ignore_patterns(".lock"))

@@ -71,6 +71,7 @@ def test_a_face_that_dissolves_into_lettering_is_let_go(portrait):
     assert (found[0], found[-1]) == ([0], [])
 
 
+@pytest.mark.slow
 def test_a_title_card_a_skull_on_a_sweatshirt_and_bottles_are_no_faces(shared):
     assert not any(ids_in(shared / "faults/title_card.mp4"))
     assert ids_in(shared / "video/intel/again.mkv") == [[0]] * 77

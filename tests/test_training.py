@@ -46,6 +46,7 @@ def test_batches_come_from_training_subjects_and_rise_to_their_peak(au_data):
         assert {frame.tobytes() for segment in batch.landmarks for frame in segment} <= own
 
 
+@pytest.mark.slow
 def test_the_model_fits_its_keyframes(train, au_data):
     changes = {"steps": 300, "checkpoint_every": 300, "batch": 8, "optimizer.learning_rate": 0.01}
     still = {f"augment.{name}": 0 for name in ("light", "blur", "scale", "shift", "jitter")}
@@ -140,6 +141,7 @@ def mirrored(forward, batch, key, *, weight=1.0):
 """
 
 
+@pytest.mark.slow
 def test_a_custom_loss_runs_a_second_pass_and_loading_never_imports_it(
     train, tmp_path, monkeypatch
 ):

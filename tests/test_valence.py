@@ -144,6 +144,7 @@ def test_two_models_share_one_pass_and_one_table(run, au_model, clips, monkeypat
         affectjax.predict(clips / "s0.mp4", [run, run])
 
 
+@pytest.mark.slow
 def test_stage_two_leaves_the_vgg_alone_and_joint_training_does_not(run, data, tmp_path):
     def vgg(**changes):
         out = tmp_path / str(len(list(tmp_path.iterdir())))
