@@ -50,10 +50,10 @@ def check(ledger: Ledger, inputs: int) -> None:
         ledger.finished(_FILE, None)
 
 
-def update(ledger: Ledger) -> None:
+def update(ledger: Ledger, create: bool = True) -> None:
     """One input with nothing to warn of needs no summary, and yields to a user's own."""
     with ledger.exclusively():
         table = as_table(_rows(ledger))
         wanted = table["video"].nunique() > 1 or table["warning"].notna().any()
-        if ledger.note(_FILE) or (wanted and not (ledger.folder / _FILE).exists()):
+        if ledger.note(_FILE) or (create and wanted and not (ledger.folder / _FILE).exists()):
             ledger.replace(_FILE, tables.to_csv(table))

@@ -109,8 +109,10 @@ def _save(
     overview.check(ledger, len(inputs))
     try:
         saved = for_each(inputs, lambda name, one: job.save(ledger, name, one, intervals.get(name)))
-    finally:  # After Ctrl-C, too, some results have changed.
-        overview.update(ledger)
+    except BaseException:  # After Ctrl-C, too, some results have changed.
+        overview.update(ledger, create=False)
+        raise
+    overview.update(ledger)
     table = overview.as_table(row for rows in saved for row in rows)
     failures = table["error"].dropna().tolist()
     log.info(
