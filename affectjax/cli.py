@@ -28,6 +28,12 @@ class _AboveProgressBars(logging.Handler):
         tqdm.write(prefix + record.getMessage(), file=sys.stderr)
 
 
+def _unless_loop_closed(unraisable: Any) -> None:
+    """After a failed checkpoint, each of TensorStore's pending writes would print a traceback."""
+    if str(unraisable.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(unraisable)
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(affectjax.__version__)
 def main() -> None:
@@ -37,6 +43,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     for noisy in ("absl", "asyncio"):  # Orbax logs a traceback from each thread, and then raises.
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
+    sys.unraisablehook = _unless_loop_closed
     warnings.filterwarnings("ignore", ".*decompression bomb")  # Pillow's limit is below our own.
     # Only as a program do we choose JAX's settings; as a library we leave them to the caller.
     compiled = platformdirs.user_cache_path("affectjax") / "compiled"

@@ -94,7 +94,7 @@ def test_a_full_disk_gets_a_message_and_loses_nothing(job, tmp_path, room):
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (room, room))
     said = process.communicate()[1]
     assert process.returncode == 1
-    # TensorStore's threads print their own errors around ours, and offer no way to stop them.
+    assert "Event loop is closed" not in said
     assert re.search(r"^Error: .*(cannot be written|too large|disk full)", said, re.MULTILINE), said
     assert_recovers(arguments, out, expected)
 
