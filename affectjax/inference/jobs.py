@@ -34,11 +34,10 @@ class Results(NamedTuple):
 
 
 def _refuse_shifted(intervals: Intervals, timeline: Timeline) -> None:
-    for damage in timeline.damage[:1]:
-        if late := [offset for _, offset in intervals if offset > damage.frame]:
-            raise InputError(
-                f"it is damaged {damage}, so offset {late[0]} could be a wrong picture"
-            )
+    if late := [offset for _, offset in intervals if offset > timeline.last_sure_frame]:
+        raise InputError(
+            f"it is damaged {timeline.damage[0]}, so offset {late[0]} could be a wrong picture"
+        )
 
 
 @dataclasses.dataclass(frozen=True)

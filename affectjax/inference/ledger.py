@@ -26,10 +26,10 @@ class Ledger:
         there = (self.folder / name).exists() and self.note_file(name).exists()
         return storage.read_json(self.note_file(name)) if there else None
 
-    def names(self, suffix: str) -> list[str]:
-        """Of the notes whose names end in ``suffix``."""
+    def names(self) -> list[str]:
+        """Of all the notes."""
         found = storage.files_below(self.folder / _NOTES)
-        return [name.removesuffix(".json") for name in found if name.endswith(f"{suffix}.json")]
+        return [name.removesuffix(".json") for name in found if name.endswith(".json")]
 
     def finished(self, name: str, recipe: Mapping[str, Any] | None) -> Note | None:
         """The note of a file already made by ``recipe``, or by any; None if it may be written."""

@@ -32,12 +32,14 @@ def record_outcome(ledger: Ledger, name: str, source: Path, error: str | None) -
 
 def _rows(ledger: Ledger) -> Iterator[dict[str, Any]]:
     found: dict[str, list[dict[str, Any]]] = {}
-    for name in ledger.names(_FAILURE):
+    names = ledger.names()
+    for name in (name for name in names if name.endswith(_FAILURE)):
         note = storage.read_json(ledger.note_file(name))
         if os.path.lexists(note["source"]):
             found[name.removesuffix(_FAILURE)] = [{"error": note["error"]}]
     # Events come first, so that the fuller rows of the same video's frames replace theirs.
-    for name in sorted(ledger.names(FRAMES), key=lambda name: not name.endswith(EVENTS)):
+    csv_files = (name for name in names if name.endswith(FRAMES))
+    for name in sorted(csv_files, key=lambda name: not name.endswith(EVENTS)):
         if (note := ledger.note(name)) and "summary" in note:
             video = name.removesuffix(EVENTS if name.endswith(EVENTS) else FRAMES)
             found[note.get("video", video)] = note["summary"]

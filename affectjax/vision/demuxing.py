@@ -15,11 +15,11 @@ import av.stream
 from av.error import FFmpegError
 
 from affectjax.errors import InputError
-from affectjax.vision.pictures import MAX_PIXELS, check_size
+from affectjax.vision.pictures import MAX_PIXELS, check_not_empty, check_size
 
-_NO_RATE = 997  # FFmpeg gives this to a raw stream, in place of a plausible 25.
+_NO_RATE = 997  # We have FFmpeg give a raw stream this rate, in place of a plausible 25.
 
-# Errors that sound files cause: cameras' own metadata, and webcams' padding.
+# Errors that undamaged files cause: cameras' own metadata, and webcams' padding.
 _HARMLESS = re.compile(r"APP fields|SEI|overread \d+$")
 
 
@@ -101,6 +101,7 @@ class Video(NamedTuple):
 
 @contextlib.contextmanager
 def open_video(path: Path) -> Iterator[Video]:
+    check_not_empty(path)
     limits = {"max_pixels": str(MAX_PIXELS)}
     # A playlist could name a server, and an absolute path cannot be taken for a protocol.
     options = {"protocol_whitelist": "file", "framerate": str(_NO_RATE), **limits}

@@ -82,7 +82,7 @@ def _add_stream(
     )
     encoder.colorspace, encoder.color_range = Colorspace.ITU709, ColorRange.MPEG
     encoder.time_base = stream.time_base = _TICK
-    encoder.thread_count = 2  # Fixed, so that every machine writes the same bytes.
+    encoder.thread_count = 2  # Fixed, since x264's output depends on it.
     return stream
 
 

@@ -94,8 +94,6 @@ class Footage:
     def _pictures(self, timeline: Timeline) -> Iterator[tuple[int, tuple[float, Picture]]]:
         if self.images:
             return ((n, (np.nan, images.read_image(file))) for n, file in self.images.items())
-        if self.path.stat().st_size == 0:
-            raise InputError(f"{self.path} is empty")
         if is_image(self.path):
             return enumerate(images.read_pages(self.path), start=1)
         return enumerate(decoding.decode(self.path, timeline, self.fps), start=1)

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
 from affectjax.errors import InputError
-from affectjax.vision.pictures import Picture, check_size
+from affectjax.vision.pictures import Picture, check_not_empty, check_size
 
 # Only these, since Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "PPM", "JPEG2000", "GIF")
@@ -19,8 +19,7 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "PPM", "JPEG2000", "GI
 
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
-    if path.stat().st_size == 0:
-        raise InputError(f"{path} is empty")
+    check_not_empty(path)
     with contextlib.suppress(ValueError):  # The decoder says better what is wrong.
         check_size(path, *imagesize.get(path))
     try:

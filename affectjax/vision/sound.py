@@ -36,8 +36,10 @@ def _decoded(path: Path) -> Generator[av.AudioFrame, None, None]:
                     yield frame
 
 
-def _evened(path: Path) -> Generator[av.AudioFrame, None, None]:
+def _evened(path: Path | None) -> Generator[av.AudioFrame, None, None]:
     """In one format from time 0, with silence wherever sound is missing."""
+    if path is None:
+        return
     graph, form, done = None, None, 0
     with contextlib.closing(_decoded(path)) as frames:
         for frame in frames:
@@ -61,12 +63,12 @@ class Soundtrack:
     """Adds a track to ``file`` if ``source`` has sound, and writes it in step with the pictures."""
 
     def __init__(self, source: Path | None, file: av.container.OutputContainer) -> None:
-        self._file, self._frames = file, _evened(source) if source else None
-        self._next = next(self._frames, None) if self._frames else None
+        self._file, self._frames = file, _evened(source)
+        self._next = next(self._frames, None)
         self._stream = file.add_stream("aac", _RATE, layout="stereo") if self._next else None
 
     def write_until(self, seconds: float) -> None:
-        while self._stream and self._frames and self._next and (self._next.time or 0) <= seconds:
+        while self._stream and self._next and (self._next.time or 0) <= seconds:
             self._file.mux(self._stream.encode(self._next))
             self._next = next(self._frames, None)
 
@@ -76,5 +78,4 @@ class Soundtrack:
             self._file.mux(self._stream.encode(None))
 
     def close(self) -> None:
-        if self._frames:
-            self._frames.close()
+        self._frames.close()

@@ -38,6 +38,11 @@ class Timeline:
     listed: int = 0
     """The frames that the file's header lists, if it ends before them."""
 
+    @property
+    def last_sure_frame(self) -> float:
+        """The last one whose number no damage can have shifted."""
+        return self.damage[0].frame if self.damage else math.inf
+
     def is_gap(self, step: float) -> bool:
         return step > _GAP * self.interval
 

@@ -43,8 +43,7 @@ def _action_units(asked: Sequence[str], model: Model, random: bool) -> list[str]
 def _codable(results: Results) -> pd.DataFrame:
     """The frames before any damage, since ``prepare`` would refuse the numbers of later ones."""
     table = results.tables[FRAMES]
-    last = min((damage.frame for damage in results.timeline.damage), default=np.inf)
-    return table[table["frame"] <= last]
+    return table[table["frame"] <= results.timeline.last_sure_frame]
 
 
 def _contact_sheet(

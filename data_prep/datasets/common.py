@@ -13,7 +13,7 @@ import pandas as pd
 from affectjax import storage
 from affectjax.errors import InputError
 from affectjax.labels import table
-from affectjax.vision.footage import IMAGE_SUFFIXES, Footage, visible_entries
+from affectjax.vision.footage import IMAGE_SUFFIXES, Footage, is_image, visible_entries
 
 
 class Reading:
@@ -107,6 +107,6 @@ def read_intensities(file: Path) -> tuple[np.ndarray, np.ndarray]:
 
 def images_by_number(folder: Path) -> dict[int, Path]:
     """A folder's images by the last number in their names, in that order, whatever its padding."""
-    images = (file for file in visible_entries(folder) if file.suffix.lower() in IMAGE_SUFFIXES)
+    images = (file for file in visible_entries(folder) if is_image(file))
     numbered = ((re.search(r"([0-9]+)$", file.stem), file) for file in images)
     return dict(sorted((int(number[1]), file) for number, file in numbered if number))
