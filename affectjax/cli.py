@@ -10,6 +10,9 @@ import click
 import platformdirs
 
 import affectjax
+from affectjax import allocator
+
+_TRAINING_COMMANDS = "compare", "crossval", "demo", "train"
 
 
 class _Commands(click.Group):
@@ -49,6 +52,8 @@ def main() -> None:
     compiled = platformdirs.user_cache_path("affectjax") / "compiled"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(compiled))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
+    if click.get_current_context().invoked_subcommand in _TRAINING_COMMANDS:
+        allocator.keep_freed_memory()
 
 
 def _parse_overrides(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict:
