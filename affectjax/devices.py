@@ -1,17 +1,28 @@
 """What the work runs on: this process's devices, and the other processes of a cluster."""
 
+import functools
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxlib import xla_client
 
+from affectjax import parallel
 from affectjax.errors import InputError
+from affectjax.kernels._backend import CORES
 
 T = TypeVar("T")
+
+# Each core has a device's work to do, so none should hand a part of it to another.
+_ONE_THREAD = {
+    "xla_cpu_multi_thread_eigen": False,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+}
 
 
 class Shardings(NamedTuple):
@@ -22,29 +33,66 @@ class Shardings(NamedTuple):
 
     @classmethod
     def over(cls, devices: Sequence[Any]) -> "Shardings":
-        mesh = Mesh(np.array(devices), ("batch",))
+        return cls._of(Mesh(np.array(devices), ("batch",)))
+
+    @classmethod
+    def for_training(cls, towers: int = 1) -> "Shardings":
+        """Over all devices. A lone CPU instead shares a model's ``towers`` among its cores."""
+        alone = jax.default_backend() == "cpu" and jax.device_count() == 1
+        # No more cores than shorten the longest share: nine towers take as long on 4 as on 3.
+        cores = math.ceil(towers / math.ceil(towers / parallel.cores()))
+        if not alone or cores == 1:
+            return cls.over(jax.devices())
+        return cls._of(Mesh(np.array([_device_for_each(cores)]), ("batch", CORES)))
+
+    @classmethod
+    def _of(cls, mesh: Mesh) -> "Shardings":
         return cls(
             NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, PartitionSpec("batch"))
         )
 
+    @property
+    def _by_core(self) -> bool:
+        return CORES in self.replicated.mesh.axis_names
+
+    def jit(self, function: Callable[..., Any], **options: Any) -> Any:
+        """``jax.jit``, with replicated results."""
+
+        @functools.wraps(function)
+        def on_cores(*arguments: Any) -> Any:
+            with jax.sharding.use_abstract_mesh(self.replicated.mesh.abstract_mesh):
+                return function(*arguments)
+
+        if self._by_core:
+            options |= {"compiler_options": _ONE_THREAD}
+        traced = on_cores if self._by_core else function
+        return jax.jit(traced, out_shardings=self.replicated, **options)
+
     def replicate(self, tree: T) -> T:
         """Copy to all the devices what every process holds alike."""
         return jax.jit(_unchanged, out_shardings=self.replicated)(tree)
+
+    def on_local_devices(self, tree: T) -> T:
+        """Replicated arrays as this process sees them: for work that others take no part in."""
+        local = Shardings.over(jax.local_devices()).replicated
+        if self._by_core:
+            return jax.device_put(jax.device_get(tree), local)
+
+        def view(array: jax.Array) -> jax.Array:
+            copies = [shard.data for shard in array.addressable_shards]
+            return jax.make_array_from_single_device_arrays(array.shape, local, copies)
+
+        return jax.tree.map(view, tree)
 
 
 def _unchanged(tree: T) -> T:
     return tree
 
 
-def on_local_devices(tree: T) -> T:
-    """Replicated arrays, as this process alone sees them: for work that others take no part in."""
-    local = Shardings.over(jax.local_devices()).replicated
-
-    def view(array: jax.Array) -> jax.Array:
-        copies = [shard.data for shard in array.addressable_shards]
-        return jax.make_array_from_single_device_arrays(array.shape, local, copies)
-
-    return jax.tree.map(view, tree)
+@functools.cache
+def _device_for_each(cores: int) -> list[Any]:
+    """From a client of their own: ``jax_num_cpu_devices`` would change the caller's devices too."""
+    return xla_client.make_cpu_client(num_devices=cores).devices()
 
 
 def share_gpu_memory() -> None:

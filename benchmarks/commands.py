@@ -1,7 +1,7 @@
-"""What users call, from Python and from the command line, on synthetic footage."""
+"""What users call, from Python and from the command line. The baseline is another commit."""
 
 import functools
-import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,42 +10,36 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 
 import affectjax
-from affectjax.vision.encoding import write_video
 from affectjax.vision.footage import Footage
-from benchmarks.timing import Comparison
-from data_prep.synthetic.filming import film
+from benchmarks import footage
+from benchmarks.settings import Settings
+from benchmarks.timing import Comparison, Work
 from data_prep.synthetic.portrait import Portrait
 
-
-def write_clip(path: Path, width: int, height: int, frames: int, seed: int = 0) -> Path:
-    face, side = Portrait.sample(height).picture, (width - height) // 2
-    wide = [
-        cv2.copyMakeBorder(picture, 0, 0, side, side, cv2.BORDER_REPLICATE)
-        for picture in film([face] * 25, np.random.default_rng(seed), 25, noise=0)
-    ]
-    write_video(path, itertools.islice(itertools.cycle(wide + wide[::-1]), frames), 25)
-    return path
+_CHECKOUT = Path(__file__).parents[1]
 
 
-def write_call(path: Path, frames: int) -> Path:
-    """A video call of 25 tiles, at 1280x720."""
-    rng, portrait = np.random.default_rng(0), Portrait.sample(144)
-    tiles = [film([portrait.variation(rng).picture] * frames, rng, 25, noise=0) for _ in range(25)]
-
-    def grid(pictures: tuple[np.ndarray, ...]) -> np.ndarray:
-        wide = [cv2.copyMakeBorder(one, 0, 0, 56, 56, cv2.BORDER_CONSTANT) for one in pictures]
-        return np.vstack([np.hstack(wide[start : start + 5]) for start in range(0, 25, 5)])
-
-    write_video(path, map(grid, zip(*tiles, strict=True)), 25)
-    return path
-
-
-def _command(*arguments: object) -> int:
+def _run(checkout: Path, folder: Path, *arguments: object, **environment: str) -> dict[str, Any]:
     line = [sys.executable, "-m", "affectjax", *map(str, arguments)]
-    return subprocess.run(line, check=True, capture_output=True).returncode
+    environment = os.environ | {"PYTHONPATH": str(checkout.resolve()), **environment}
+    done = subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{' '.join(line)} failed in {checkout}:\n{done.stderr}")
+    return {}  # Two commits need not agree.
+
+
+def _command(
+    name: str, work: Callable[[Path], Work], settings: Settings, **rounds: Any
+) -> Comparison:
+    """``work(checkout)`` for this checkout, and for the other if there is one."""
+    others = [settings.against] if settings.against else []
+    return Comparison(name, work(_CHECKOUT), {one.name: work(one) for one in others}, **rounds)
+
+
+def _in_python(name: str, function: Callable[..., int], *arguments: Any) -> Comparison:
+    return Comparison(name, lambda: {"rows": function(*arguments)}, rounds=3, warm_ups=1)
 
 
 def _stream(video: Path, model: Any) -> int:
@@ -53,28 +47,57 @@ def _stream(video: Path, model: Any) -> int:
     return sum(len(live.push(rgb=frame.picture)) for frame in Footage.at(video).frames())
 
 
-def predict(quick: bool) -> Iterator[Comparison]:
-    """``predict`` and ``stream`` with the starter, which is an ``au`` model."""
-    frames, model = 20 if quick else 500, affectjax.load()
+def _synthetic_inputs(folder: Path, frames: int) -> dict[str, Path]:
+    cv2.imwrite(str(image := folder / "image.png"), Portrait.sample(360).picture[..., ::-1])
+    short, shortest = frames // 4, max(frames // 40, 2)
+    return {
+        f"{frames} frames, 360p": footage.write_clip(folder / "small.mp4", 640, 360, frames),
+        f"{short} frames, 1080p": footage.write_clip(folder / "hd.mp4", 1920, 1080, short),
+        f"{shortest} frames, 25 faces": footage.write_call(folder / "call.mp4", shortest),
+        "one image": image,
+    }
+
+
+def predict(settings: Settings) -> Iterator[Comparison]:
+    """``predict`` and ``stream`` with the starter. A first call fills the compilation cache."""
+    model = affectjax.load()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        cv2.imwrite(str(image := folder / "image.png"), Portrait.sample(360).picture[..., ::-1])
-        small = write_clip(folder / "small.mp4", 640, 360, frames)
-        inputs = {
-            "one image": image,
-            f"{frames} frames, 360p": small,
-            f"{frames // 2} frames, 1080p": write_clip(folder / "hd.mp4", 1920, 1080, frames // 2),
-            f"{frames // 10} frames, 25 faces": write_call(folder / "call.mp4", frames // 10),
-        }
+        folder, inputs = Path(scratch), {video.name: video.resolve() for video in settings.videos}
+        inputs = inputs or _synthetic_inputs(folder, 20 if settings.quick else 2000)
+
+        def command(file: Path, checkout: Path) -> Work:
+            own = tempfile.mkdtemp(dir=folder)
+            return lambda: _run(checkout, folder, "predict", file, "--out", own, "--overwrite")
+
         for name, file in inputs.items():
-            yield _alone(
-                f"predict, Python, {name}", lambda f=file: len(affectjax.predict(f, model))
+            work = functools.partial(command, file)
+            yield _command(f"predict, command, {name}", work, settings, rounds=3, warm_ups=1)
+            yield _in_python(
+                f"predict, Python, {name}", lambda file: len(affectjax.predict(file, model)), file
             )
-            options = "--out", folder / "out", "--overwrite"
-            yield _alone(f"predict, CLI, {name}", _command, "predict", file, *options)
-        yield _alone(f"stream, {frames} frames, 360p", _stream, small, model)
-    yield _alone("--help", _command, "--help")
+        name, file = next(iter(inputs.items()))
+        yield _in_python(f"stream, {name}", _stream, file, model)
 
 
-def _alone(name: str, work: Callable[..., Any], *arguments: object) -> Comparison:
-    return Comparison(name, functools.partial(work, *arguments), rounds=3)
+def _training(name: str, options: str, steps: int, settings: Settings) -> Iterator[Comparison]:
+    """Once, with an empty compilation cache. Each commit prepares its own data, untimed."""
+    steps = 2 if settings.quick else steps
+    with tempfile.TemporaryDirectory() as scratch:
+        footage.write_study(Path(scratch), frames=200 if settings.quick else 2000)
+
+        def work(checkout: Path) -> Work:
+            folder = Path(tempfile.mkdtemp(dir=scratch))
+            _run(checkout, folder, "prepare", "au", "../labels.csv", "--out", "data")
+            line = f"{name} au data --out out --set steps={steps} {options}".split()
+            cache = str(folder / "compiled")
+            return lambda: _run(checkout, folder, *line, JAX_COMPILATION_CACHE_DIR=cache)
+
+        row = f"{name} au {options}".strip() + f", {steps} steps"
+        yield _command(row, work, settings, rounds=1, warm_ups=0)
+
+
+train = functools.partial(_training, "train", "", 1000)
+crossval = functools.partial(_training, "crossval", "--folds 2", 300)
+compare = functools.partial(
+    _training, "compare", "--loss combined,all_interpolation=2 --seeds 2", 300
+)

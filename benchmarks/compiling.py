@@ -95,11 +95,8 @@ def compile_steps() -> Iterator[dict[str, Any]]:
             "micro-paper": workloads.gacnn({}, size),
         }
         for name, workload in steps.items():
-            arguments = jax.eval_shape(
-                lambda w=workload: (w.first_state(), {}, w.batch, jax.random.key(0))
-            )
             step = workload.step(Shardings.over(cards[:size]))
-            compiled = step.lower(*arguments).compile(_UNTUNED)
+            compiled = step.lower(*workload.step_shapes()).compile(_UNTUNED)
             memory = compiled.memory_analysis()
             yield {
                 "name": name,

@@ -12,14 +12,12 @@ import time
 from pathlib import Path
 
 import click
-import numpy as np
 import pandas as pd
 
 from affectjax.records import Dataset
 from affectjax.training import Kit
-from benchmarks.commands import write_clip
+from benchmarks.footage import write_study
 
-_SPLITS = ["train", "train", "val", "val"]
 _COMMANDS = [
     "prepare au labels.csv --out data",
     "train au data --out run --set steps={steps}",
@@ -60,17 +58,6 @@ def _measure(folder: Path, command: str) -> dict[str, float]:
     }
 
 
-def _write_inputs(folder: Path, frames: int) -> None:
-    """Four people, with two AUs coded in every frame."""
-    numbers = np.arange(frames // len(_SPLITS)) + 1
-    labels = pd.DataFrame({"frame": numbers, "AU06": numbers // 9 % 6, "AU12": numbers // 7 % 6})
-    tables = []
-    for person, split in enumerate(_SPLITS):
-        video = write_clip(folder / f"{person}.mp4", 640, 360, len(numbers), seed=person)
-        tables.append(labels.assign(video=video.name, subject=f"s{person}", split=split))
-    pd.concat(tables).to_csv(folder / "labels.csv", index=False)
-
-
 def _records_a_second(data: Dataset) -> float:
     """What one core of the loader reads, checks and decodes."""
     batch_at = Kit("au", data).with_subjects(data.subjects()).batches({})
@@ -91,7 +78,7 @@ def main(frames: int) -> None:
             ("10x", 10 * frames, 200),
         ):
             (folder := Path(scratch, size)).mkdir()
-            _write_inputs(folder, count)
+            write_study(folder, count)
             for command in _COMMANDS:
                 rows[command, size] = _measure(folder, command.format(steps=steps))
         rate = _records_a_second(Dataset(Path(scratch, "10x", "data")))

@@ -13,11 +13,13 @@ import numpy as np
 from affectjax import losses, models, presets
 from affectjax.devices import Shardings
 from affectjax.losses.objective import Objective, Outcome, Variables
+from affectjax.models.initialising import first_weights
 from affectjax.objectives.graphs import GraphObjective, graph_batch
 from affectjax.objectives.segments import SegmentObjective, Segments
 from affectjax.objectives.windows import WindowObjective, Windows
 from affectjax.optimizers import OptimizerConfig, make_optimizer
 from affectjax.training import step as stepping
+from benchmarks.timing import Program
 
 _OUTPUTS = 5
 """As many as BP4D has AUs with intensities, and CASME II has classes."""
@@ -31,16 +33,34 @@ class Workload:
     objective: Objective
     batch: Any
     optimizer: OptimizerConfig
+    towers: int = 1
 
+    @functools.cached_property
     def first_weights(self) -> Variables:
-        return jax.jit(self.model.init)(jax.random.key(0), *self.example)
+        return first_weights(self.model, jax.random.key(0), *self.example)
 
-    def first_state(self) -> stepping.TrainState:
-        return stepping.start(self.first_weights(), self._optimizer)
+    def step_shapes(self) -> tuple:
+        """Those of the step's arguments. No weights are drawn."""
+
+        def arguments(key: jax.Array, example: tuple) -> tuple:
+            state = stepping.start(self.model.init(key, *example), self._optimizer)
+            return state, {}, self.batch, key
+
+        return jax.eval_shape(arguments, jax.random.key(0), self.example)
 
     def step(self, shardings: Shardings) -> Any:
         """The step that ``train`` runs."""
         return stepping.make_step(self.objective, self._optimizer, shardings)
+
+    def program(self) -> Program:
+        """That step on what PyTorch has, one card or all the cores, with its batch in place."""
+        shardings = Shardings.for_training(self.towers)
+        if jax.device_count() > 1:
+            shardings = Shardings.over(jax.devices()[:1])
+        start = functools.partial(stepping.start, optimizer=self._optimizer)
+        state = jax.jit(start, out_shardings=shardings.replicated)(self.first_weights)
+        batch = jax.device_put(self.batch, shardings.batch)
+        return Program(self.step(shardings), state, {}, batch, jax.random.key(0), carries=True)
 
     @property
     def _optimizer(self) -> Any:
@@ -58,16 +78,17 @@ def _random_crops(count: int, frames: int, size: int) -> tuple[np.ndarray, np.nd
     return crops, rng.random((count, frames, 68, 2), np.float32)
 
 
-def random_segments(count: int, frames: int, aus: int) -> losses.SegmentBatch:
+def random_segments(count: int, frames: int, aus: int, channels: int = 3) -> losses.SegmentBatch:
     rng = np.random.default_rng(0)
-    images = rng.standard_normal((count, frames, 9, 32, 32, 3), np.float32)
+    images = rng.standard_normal((count, frames, 9, 32, 32, channels), np.float32)
     times = np.tile(np.linspace(0, 1, frames, dtype=np.float32), (count, 1))
     labels = np.sort(rng.uniform(0, 5, (count, frames))).astype(np.float32)
     au = rng.integers(aus, size=count, dtype=np.int32)
     nothing = np.zeros((count, aus, frames), np.float32)
-    unknown = jax.device_put((nothing, nothing > 0, nothing, nothing, nothing, nothing > 0))
+    valley, peak, places = rng.random((3, *nothing.shape), np.float32)
+    around = jax.device_put((nothing, nothing > 0, valley, peak, places, nothing == 0))
     own = jax.device_put((images, au, times, labels, labels >= 0))
-    return losses.SegmentBatch._make([*own, losses.EveryAU(*unknown)])
+    return losses.SegmentBatch._make([*own, losses.EveryAU(*around)])
 
 
 def random_clips(lengths: Sequence[int]) -> list[jraph.GraphsTuple]:
@@ -77,18 +98,21 @@ def random_clips(lengths: Sequence[int]) -> list[jraph.GraphsTuple]:
     ]
 
 
-def cflf(changes: Mapping[str, Any], augmented: bool = True) -> Workload:
-    """``au-paper``, from crops; or else from patches that are already cut."""
-    preset = _preset("au-paper", changes)
-    model = models.CFLF(_OUTPUTS, **preset["model"])
-    objective = SegmentObjective(model, losses.cflf, models.Augmentation(**preset["augment"]))
-    shape = preset["batch"], preset["segment_frames"]
-    batch = random_segments(*shape, _OUTPUTS)
+def cflf(changes: Mapping[str, Any], augmented: bool = True, preset: str = "au-paper") -> Workload:
+    """From crops; or else from patches that are already cut."""
+    values = _preset(preset, changes)
+    model, options = models.CFLF(_OUTPUTS, **values["model"]), dict(values["loss"])
+    loss = functools.partial(getattr(losses, options.pop("name")), **options)
+    limits = models.Augmentation(**values["augment"])
+    objective = SegmentObjective(model, loss, limits, values["grey"])
+    shape = values["batch"], values["segment_frames"]
+    batch = random_segments(*shape, _OUTPUTS, channels=1 if values["grey"] else 3)
     example = (batch.images[0],)
+    rest = values["optimizer"], objective.narrow_towers
     if not augmented:
-        return Workload(model, example, objective.on_patches, batch, preset["optimizer"])
+        return Workload(model, example, objective.on_patches, batch, *rest)
     drawn = Segments(*_random_crops(*shape, size=128), *batch[1:])
-    return Workload(model, example, objective, drawn, preset["optimizer"])
+    return Workload(model, example, objective, drawn, *rest)
 
 
 def stan(changes: Mapping[str, Any], augmented: bool = True) -> Workload:

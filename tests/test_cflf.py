@@ -15,6 +15,7 @@ from affectjax.models.timm import load_towers
 from affectjax.models.towers import Towers
 from affectjax.objectives.segments import SegmentObjective
 from affectjax.training import Kit
+from benchmarks import pytorch
 from benchmarks.baselines import cflf as reference
 from benchmarks.workloads import random_segments
 
@@ -83,8 +84,7 @@ def test_the_whole_loss_and_its_gradients_match_pytorch(width):
     assert min(map(float, terms.values())) > 0
 
     twin = reference.from_params(variables["params"]).double()
-    images, au, _, labels = (torch.tensor(np.array(x)) for x in batch[:4])
-    expected = reference.loss(twin(images, au), labels)
+    expected = reference.paper_loss(twin, pytorch.tensors(batch, "cpu"))
     expected.backward()
     assert float(loss) == pytest.approx(expected.item(), rel=1e-8)
     assert_gradients_match(reference.translate(jax.device_get(gradients)), twin, 1e-5)

@@ -133,9 +133,9 @@ def joint_stan(changes):
 )
 def test_each_training_step_lowers_for_cuda_and_tpu(workload, changes):
     workload = workload(changes | {"batch": 2})
-    step, state = workload.step(Shardings.over(jax.devices())), jax.eval_shape(workload.first_state)
+    step = workload.step(Shardings.over(jax.devices()))
     export = jax.export.export(step, platforms=["cuda", "tpu"])
-    exported = export(state, {}, workload.batch, jax.random.key(0))
+    exported = export(*workload.step_shapes())
     assert exported.platforms == ("cuda", "tpu")
     assert ("bf16" in exported.mlir_module()) == ("model.mixed_precision" in changes)
     assert jax.numpy.bfloat16 not in [array.dtype for array in exported.out_avals]

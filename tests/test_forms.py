@@ -64,7 +64,7 @@ def gacnn():
 
 def kernel(name):
     case = attention.CASES[name]
-    weights, *inputs = jax.device_put(case.arguments(1, 30 if name == "graph" else 3, 4))
+    weights, inputs = jax.device_put(case.problem(1, 30 if name == "graph" else 3, 4)[:2])
     first, *rest = inputs if name == "graph" else (array[0] for array in inputs)
     return lambda weights, first: case.ours(weights, first, *rest), weights, first
 

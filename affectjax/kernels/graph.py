@@ -1,5 +1,6 @@
 """Graph attention (Veličković et al., 2018), with one head."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -31,13 +32,20 @@ def graph_attention(
     The edges must be sorted by receiver, and include any self-loops. Unlike ``jraph.GAT``, this
     scores each node once, rather than both ends of every edge.
     """
-    at_least_float32 = jnp.promote_types(nodes.dtype, jnp.float32)  # For the softmax and the sums.
-    projected = jnp.matmul(nodes, weights.projection, preferred_element_type=at_least_float32)
-    scores = (projected @ weights.sender)[senders] + (projected @ weights.receiver)[receivers]
-    logits = jax.nn.leaky_relu(scores, negative_slope=0.2)
+    wide = jnp.promote_types(nodes.dtype, jnp.float32)  # For the softmax and the sums.
+    product = functools.partial(jnp.matmul, preferred_element_type=wide)
+    ends = product(weights.projection, jnp.stack([weights.sender, weights.receiver], axis=1))
+    as_sender, as_receiver = product(nodes, ends).T
+    logits = jax.nn.leaky_relu(as_sender[senders] + as_receiver[receivers], negative_slope=0.2)
     count = nodes.shape[0]
     attention: Any = jraph.segment_softmax(logits, receivers, count, indices_are_sorted=True)
-    return _weighted_sum(projected, attention, senders, receivers).astype(nodes.dtype), attention
+    edges = attention, senders, receivers
+    inputs, features = weights.projection.shape
+    if inputs < features:  # The sum and the projection commute, so sum the narrower side.
+        result = product(_weighted_sum(nodes, *edges), weights.projection)
+    else:
+        result = _weighted_sum(product(nodes, weights.projection), *edges)
+    return result.astype(nodes.dtype), attention
 
 
 @_backend.weighted_sum

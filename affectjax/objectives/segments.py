@@ -10,7 +10,7 @@ from jaxtyping import Array, PRNGKeyArray
 
 from affectjax import losses
 from affectjax.losses.objective import Loss, Outcome, Variables, first_pass
-from affectjax.models import CFLF, Augmentation, cut_patches, pixels
+from affectjax.models import CFLF, PATCH_NAMES, Augmentation, cut_patches, pixels
 
 
 class Segments(NamedTuple):
@@ -31,6 +31,11 @@ class SegmentObjective:
     loss: Loss
     augment: Augmentation
     grey: bool = False
+
+    @property
+    def narrow_towers(self) -> int:
+        """How many could have a core each. A wide one's products fill several by themselves."""
+        return len(PATCH_NAMES) if self.model.width <= 16 and self.model.fusion != "face" else 1
 
     def __call__(self, variables: Variables, drawn: Segments, key: PRNGKeyArray) -> Outcome:
         camera_key, loss_key = jax.random.split(key)

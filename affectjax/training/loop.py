@@ -30,7 +30,7 @@ class StageRunner:
         self, stage: Stage, optimizer: optax.GradientTransformation, config: Config
     ) -> None:
         self.stage, self._config = stage, config
-        self._shardings = devices.Shardings.over(jax.devices())
+        self._shardings = devices.Shardings.for_training(stage.towers)
         self._step = stepping.make_step(stage.objective, optimizer, self._shardings)
         self._start = jax.jit(
             lambda variables: stepping.start(variables, optimizer),
@@ -55,7 +55,7 @@ class StageRunner:
 
         def all_variables(state: stepping.TrainState) -> Variables:
             params = {**frozen, **state.variables["params"]}
-            return devices.on_local_devices({**state.variables, "params": params})
+            return self._shardings.on_local_devices({**state.variables, "params": params})
 
         last, every = self._config.steps, self._config.checkpoint_every
         saved = Checkpoints(run, self.stage.name)

@@ -64,9 +64,5 @@ def make_step(
         return TrainState(state.step + 1, variables, optimizer_state), scalars
 
     replicated = shardings.replicated
-    return jax.jit(
-        step,
-        in_shardings=(replicated, replicated, shardings.batch, replicated),
-        out_shardings=replicated,
-        donate_argnums=0,
-    )
+    inputs = replicated, replicated, shardings.batch, replicated
+    return shardings.jit(step, in_shardings=inputs, donate_argnums=0)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GATConv
 
+from benchmarks.baselines.graph import layer
 from benchmarks.baselines.weights import load_weights
 
 
@@ -21,6 +21,14 @@ class Context(_Weighted):
     def forward(self, patches: Tensor, context: Tensor) -> Tensor:
         hidden = (patches @ self.w["patch"] + (context @ self.w["context"])[:, None]).tanh()
         return ((hidden @ self.w["score"]).softmax(dim=1)[:, None] @ patches)[:, 0]
+
+
+class SharedContext(_Weighted):
+    """Every context attends to the same patches, which are projected once."""
+
+    def forward(self, patches: Tensor, contexts: Tensor) -> Tensor:
+        hidden = (patches @ self.w["patch"])[:, None] + (contexts @ self.w["context"])[:, None]
+        return (hidden.tanh() @ self.w["score"]).softmax(dim=2) @ patches
 
 
 class Label(nn.Module):
@@ -54,9 +62,9 @@ class Temporal(_Weighted):
 
 
 class Graph(nn.Module):
-    def __init__(self, weights: Any) -> None:
+    def __init__(self, weights: Any, way: str) -> None:
         super().__init__()
-        self.layer = GATConv(*weights.projection.shape, add_self_loops=False, bias=False)
+        self.layer = layer(way, *weights.projection.shape, bias=False)
         ends = {"att_src": weights.sender[None, None], "att_dst": weights.receiver[None, None]}
         load_weights(self.layer, ends | {"lin.weight": weights.projection.T})
 

@@ -1,4 +1,4 @@
-"""GACNN in PyTorch Geometric."""
+"""GACNN in PyTorch."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,20 +6,25 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GATConv, GCNConv, global_mean_pool
 
+from benchmarks.baselines.graph import layer
 from benchmarks.baselines.weights import load_weights
 
 _STREAMS = ("location", "flow")
 
 
+def _layer(params: Mapping[str, Any], way: str) -> nn.Module:
+    if "sender" in params:
+        return layer(way, *params["projection"].shape)
+    from torch_geometric.nn import GCNConv
+
+    return GCNConv(*params["projection"].shape, add_self_loops=False)
+
+
 class Stream(nn.Module):
-    def __init__(self, params: Mapping[str, Any]) -> None:
+    def __init__(self, params: Mapping[str, Any], way: str) -> None:
         super().__init__()
-        kind = GATConv if "sender" in params["layer0"] else GCNConv
-        shapes = (params[f"layer{depth}"]["projection"].shape for depth in range(3))
-        # The graphs come with their self-loops, which spares PyTorch Geometric adding them.
-        self.layers = nn.ModuleList(kind(*shape, add_self_loops=False) for shape in shapes)
+        self.layers = nn.ModuleList(_layer(params[f"layer{depth}"], way) for depth in range(3))
         self.gains = (
             nn.Embedding(*params["gains"]["embedding"].shape) if "gains" in params else None
         )
@@ -31,15 +36,16 @@ class Stream(nn.Module):
         x = self.layers[0](x, edges)
         x = x if self.gains is None else x * self.gains(identity)
         x = self.layers[2](self.layers[1](x.relu(), edges).relu(), edges)
-        return self.dense(global_mean_pool(x, owner, size=len(counts))).relu()
+        totals = x.new_zeros(len(counts), x.shape[1]).index_add(0, owner, x)
+        return self.dense(totals / counts[:, None]).relu()
 
 
 class GACNN(nn.Module):
     """Without dropout, so that its results can be compared."""
 
-    def __init__(self, params: Mapping[str, Any]) -> None:
+    def __init__(self, params: Mapping[str, Any], way: str) -> None:
         super().__init__()
-        self.streams = nn.ModuleDict({name: Stream(params[name]) for name in _STREAMS})
+        self.streams = nn.ModuleDict({name: Stream(params[name], way) for name in _STREAMS})
         self.classifier = nn.Linear(*params["classifier"]["kernel"].shape)
 
     def forward(self, graph: Mapping[str, Tensor]) -> Tensor:
@@ -78,8 +84,8 @@ def translate(params: Mapping[str, Any]) -> dict[str, np.ndarray]:
     return state
 
 
-def from_params(params: Mapping[str, Any]) -> GACNN:
+def from_params(params: Mapping[str, Any], way: str = "Geometric") -> GACNN:
     """A model with the same weights as ours."""
-    model = GACNN(params)
+    model = GACNN(params, way)
     load_weights(model, translate(params))
     return model

@@ -14,8 +14,13 @@ def max_pool(maps: Float[Array, "side side *rest"]) -> Float[Array, "side//2 sid
 
 def _pool_along(maps: Array, axis: int) -> Array:
     middle, after = (jax.lax.slice_in_dim(maps, start, None, 2, axis) for start in (0, 1))
-    shift = [(1, -1, 0) if each == axis else (0, 0, 0) for each in range(maps.ndim)]
-    before = jax.lax.pad(after, jnp.array(-jnp.inf, maps.dtype), shift)
+    return highest_of_three(middle, after, axis)
+
+
+def highest_of_three(middle: Array, after: Array, axis: int) -> Array:
+    """A window of three at stride 2, from the even and the odd places along ``axis``."""
+    shift = [(1, -1, 0) if each == axis else (0, 0, 0) for each in range(after.ndim)]
+    before = jax.lax.pad(after, jnp.array(-jnp.inf, after.dtype), shift)
     # jnp.maximum would share the gradient between equal values.
     highest = jnp.where(before >= middle, before, middle)
     return jnp.where(highest >= after, highest, after)

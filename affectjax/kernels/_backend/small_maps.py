@@ -8,6 +8,7 @@ import functools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from affectjax.kernels._backend import winograd
@@ -15,9 +16,11 @@ from affectjax.kernels._backend.dispatch import choose
 from affectjax.kernels.taps import live_padding, live_positions
 
 Maps = Float[Array, "side side channels batch"]
+Kernel = Float[Array, "taps taps channels features"]
 Result = Float[Array, "out out features batch"]
 
-_LARGEST_FOR_WINOGRAD = 8
+_LARGEST_SIDE = 16
+_LONGEST_ROW = 128
 
 
 def convolve(
@@ -34,35 +37,33 @@ def convolve(
             f"at stride {stride}, but {kernel.shape=}; slice it with live_taps."
         )
 
-    def plain(maps: Array, kernel: Array) -> Array:
-        padding, layouts = [live_padding(side, size, stride)] * 2, ("HWCN", "HWIO", "HWCN")
-        return jax.lax.conv_general_dilated(
-            maps, kernel, (stride, stride), padding, dimension_numbers=layouts
-        )
-
-    return choose(plain, functools.partial(as_products, size=size, stride=stride), maps, kernel.mT)
+    products = functools.partial(as_products, size=size, stride=stride)
+    return choose(functools.partial(_plain, size=size, stride=stride), products, maps, kernel.mT)
 
 
-def as_products(
-    maps: Maps, kernel: Float[Array, "taps taps channels features"], size: int, stride: int
-) -> Result:
-    side = len(maps)
-    if side > _LARGEST_FOR_WINOGRAD:
-        return _by_columns(maps, kernel, stride, live_padding(side, size, stride))
+def _plain(maps: Maps, kernel: Kernel, size: int, stride: int) -> Result:
+    padding, layouts = [live_padding(len(maps), size, stride)] * 2, ("HWCN", "HWIO", "HWCN")
+    return jax.lax.conv_general_dilated(
+        maps, kernel, (stride, stride), padding, dimension_numbers=layouts
+    )
+
+
+def as_products(maps: Maps, kernel: Kernel, size: int, stride: int) -> Result:
+    side, _, channels, _ = maps.shape
+    if side > _LARGEST_SIDE:
+        return _plain(maps, kernel, size, stride)
     tiles = winograd.F_2_3 if maps.dtype == jnp.bfloat16 else winograd.F_4_3
-    inputs, taps, outputs = winograd.algorithm_for(side, size, stride, tiles).squared()
-    cells = winograd.transform(inputs, jax.lax.collapse(maps, 0, 2))
-    weights = winograd.transform(taps, jax.lax.collapse(kernel, 0, 2))
-    result = winograd.transform(outputs, weights.mT @ cells)
-    return result.reshape(-(-side // stride), -1, *result.shape[1:])
-
-
-def _by_columns(maps: Maps, kernel: Array, stride: int, padding: tuple[int, int]) -> Result:
-    """Stack what each tap meets, and take one product for each row of the result."""
-    columns = jnp.pad(maps, (padding, padding, (0, 0), (0, 0))).swapaxes(1, 2)
-    span, taps = len(columns) - len(kernel) + 1, range(len(kernel))
-    columns = jnp.concatenate([columns[:, :, x : x + span : stride] for x in taps], axis=1)
-    columns = jnp.concatenate([columns[y : y + span : stride] for y in taps], axis=1)
-    weights = jax.lax.broadcast(jax.lax.collapse(kernel, 0, 3), [len(columns)])
-    result = weights.mT @ jax.lax.collapse(columns, 2)
-    return result.reshape(len(columns), -1, *columns.shape[2:]).swapaxes(1, 2)
+    algorithm = winograd.algorithm_for(side, size, stride, tiles)
+    if side * channels <= _LONGEST_ROW:
+        # Few channels make poor products, so a whole row counts as one pixel's channels.
+        meets = live_positions(side, size, stride)[..., None] == np.arange(side)
+        banded = jnp.einsum("otx,ytcf->yxcof", meets.astype(kernel.dtype), kernel)
+        kernel = banded.reshape(len(kernel), side * channels, -1)
+        cells = jax.lax.collapse(maps, 1, 3)
+    else:
+        algorithm = algorithm.squared()
+        cells, kernel = jax.lax.collapse(maps, 0, 2), jax.lax.collapse(kernel, 0, 2)
+    inputs, taps, outputs = algorithm
+    products = winograd.transform(taps, kernel).mT @ winograd.transform(inputs, cells)
+    out = -(-side // stride)
+    return winograd.transform(outputs, products).reshape(out, out, -1, maps.shape[-1])

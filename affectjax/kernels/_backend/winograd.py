@@ -49,8 +49,11 @@ def transform(matrix: Float[np.ndarray, "new old"], rows: Float[Array, "old ..."
     """Apply one of an algorithm's matrices along the first axis."""
     if np.array_equal(matrix, np.eye(len(matrix))):
         return rows
-    result = jnp.asarray(matrix, rows.dtype) @ jax.lax.collapse(rows, 1)
-    return result.reshape(len(matrix), *rows.shape[1:])
+    constant, transposed = (one.astype(rows.dtype) for one in (matrix, matrix.T))
+    product = jax.custom_jvp(lambda rows: constant @ rows)
+    # From this the backward pass gets `transposed @ change`. XLA is slow at `constant.T @ change`.
+    product.defjvps(lambda change, *_: jnp.einsum("on,ox->nx", transposed, change))
+    return product(jax.lax.collapse(rows, 1)).reshape(len(matrix), *rows.shape[1:])
 
 
 def algorithm_for(side: int, size: int, stride: int, winograd: Algorithm) -> Algorithm:

@@ -10,12 +10,13 @@ from jaxtyping import PRNGKeyArray
 from affectjax import losses, pretrained
 from affectjax.losses.objective import Loss, Variables
 from affectjax.models import PATCH_NAMES, timm
+from affectjax.models.initialising import first_weights
 from affectjax.models.patches import PATCH_SIZE
 from affectjax.objectives.segments import SegmentObjective, Segments
 from affectjax.tasks.au.config import AUConfig
 from affectjax.tasks.au.sampling import SegmentSampler
 from affectjax.tasks.parts import Stage, Statistics, Training, TrainingSet
-from affectjax.tasks.parts.training import first_weights, require_labels
+from affectjax.tasks.parts.training import require_labels
 
 
 class AUTraining(Training[AUConfig]):
@@ -56,7 +57,7 @@ class AUTraining(Training[AUConfig]):
         config = self.config
         model = config.model.build(self.outputs)
         objective = SegmentObjective(model, loss, config.augment, config.grey)
-        return [Stage("cflf", objective, self.sampler)]
+        return [Stage("cflf", objective, self.sampler, towers=objective.narrow_towers)]
 
     def sampler(self, training: TrainingSet, _: Variables) -> Callable[[int], Segments]:
         return SegmentSampler(training, self.config, self.outputs)

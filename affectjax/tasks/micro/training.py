@@ -13,13 +13,13 @@ from affectjax.errors import InputError, unknown
 from affectjax.labels.locate import USABLE
 from affectjax.losses.objective import Loss, Variables
 from affectjax.models import graphs
+from affectjax.models.initialising import first_weights
 from affectjax.objectives.graphs import GraphObjective, graph_batch
 from affectjax.progress import log
 from affectjax.tasks.batching import examples_at
 from affectjax.tasks.micro.config import MicroConfig
 from affectjax.tasks.micro.examples import record_graph, records_at, training_examples
 from affectjax.tasks.parts import Stage, Statistics, Training, TrainingSet
-from affectjax.tasks.parts.training import first_weights
 from affectjax.vision.flow import PATCH
 
 _GRAPHS_CACHED = 2048

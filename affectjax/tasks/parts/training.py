@@ -5,8 +5,6 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-import flax.linen as nn
-import jax
 from jaxtyping import PRNGKeyArray
 
 from affectjax.config import Config
@@ -42,6 +40,8 @@ class Stage:
     """The top-level parameters that this stage changes; None for all."""
     predictor: Callable[[Variables, Statistics], Predictor] | None = None
     """For validation, if the stage does not yet train all that ``predict`` runs."""
+    towers: int = 1
+    """The networks of its model that a CPU should share among its cores."""
 
 
 class Training(abc.ABC, Generic[ConfigT]):
@@ -70,11 +70,6 @@ class Training(abc.ABC, Generic[ConfigT]):
     def calibrate(self, training: TrainingSet, variables: Variables) -> Variables:
         """A last fit on the training subjects, kept in the collection ``calibration``."""
         return variables
-
-
-def first_weights(model: nn.Module, key: PRNGKeyArray, *shapes: Any) -> Variables:
-    """``model.init`` as one program, in place of a compilation for each array."""
-    return jax.jit(lambda key: model.lazy_init(key, *shapes))(key)
 
 
 def require_labels(data: Dataset, subjects: Sequence[str]) -> None:

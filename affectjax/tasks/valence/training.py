@@ -15,12 +15,13 @@ from affectjax.errors import InputError
 from affectjax.labels.locate import TRACK
 from affectjax.losses.objective import Loss, Variables
 from affectjax.models import timm
+from affectjax.models.initialising import first_weights
 from affectjax.objectives.windows import WindowObjective, Windows
 from affectjax.progress import log
 from affectjax.tasks.batching import examples_at
 from affectjax.tasks.face_crops import read_faces
 from affectjax.tasks.parts import Stage, Statistics, Training, TrainingSet
-from affectjax.tasks.parts.training import first_weights, require_labels
+from affectjax.tasks.parts.training import require_labels
 from affectjax.tasks.streams import Predictor
 from affectjax.tasks.valence.config import ValenceConfig
 from affectjax.tasks.valence.delay import estimate_delay
