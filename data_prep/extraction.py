@@ -1,5 +1,6 @@
 """Decode and track each video once, keeping the result until the folder is finished."""
 
+import contextlib
 import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
@@ -71,15 +72,19 @@ def _extract(job: Job, file: storage.AnyPath, on_frame: Callable[[], object]) ->
     )
     schema, scalars = Schema(fields), [name for name, field in fields.items() if not field.shape]
     faces, records, timeline, largest = [], [], Timeline(), LargestFace()
-    with storage.whole_file(file) as partial, partial.open("wb") as stream:
+    ahead = tracker.track(job.footage.frames(on_frame, lambda _: None, timeline))
+    with (
+        contextlib.closing(ahead),
+        storage.whole_file(file) as partial,
+        partial.open("wb") as stream,
+    ):
 
         def store(new: list[Record]) -> None:
             for record in new:
                 stream.write(framed := framing.frame(schema.serialise(record)))
                 records.append((*(record[name] for name in scalars), len(framed)))
 
-        decoded = job.footage.frames(on_frame, lambda _: None, timeline)
-        frames = tracker.track(parallel.interruptible(decoded))
+        frames = parallel.interruptible(ahead)
         for tracked in map(largest, frames) if job.one_face else frames:
             seen = [(face.id, *face.landmarks.mean(axis=0)) for face in tracked.faces]
             faces += [(*tracked.frame[:2], *one) for one in seen or [(NO_FACE, np.nan, np.nan)]]

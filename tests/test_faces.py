@@ -1,6 +1,7 @@
 """Every real face is found, nothing else is, and each person has an id of their own."""
 
 import functools
+import threading
 from pathlib import Path
 
 import cv2
@@ -11,6 +12,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 import affectjax
 from affectjax.vision import Footage, Tracker, track
+from affectjax.vision.detector import Detector
+from affectjax.vision.footage import Frame
 from affectjax.vision.images import read_image
 
 WORDS = ["Lesson 8", "Trial 08", "Block B", "Look here", "Good job", "Subject 06", "808", "Q&A"]
@@ -122,6 +125,23 @@ def test_a_newcomer_is_found_within_half_a_second_and_at_once_after_a_cut(portra
         assert (counts[0], counts[-1]) == (1, 2)
     elsewhere = pasted(np.full_like(room, 180), head(portrait.picture, 40), 600, 300)
     assert len(tracker(elsewhere, len(pictures) / fps)) == 1
+
+
+def test_working_ahead_changes_no_result_and_spares_the_tracker_the_detector(portrait, monkeypatch):
+    rooms = [np.full((360, 640, 3), grey, np.uint8) for grey in (110, 110, 30)]
+    pictures = [pasted(rooms[0], portrait.picture, 20 + 3 * n, 20) for n in range(12)]
+    pictures += [rooms[1]] * 3  # Only the tracker, which loses the face, takes this for a cut.
+    pictures += [pasted(rooms[2], portrait.picture, 300 - 3 * n, 90) for n in range(25)]
+    frames = [Frame(n + 1, n / 25, picture) for n, picture in enumerate(pictures)]
+    threads, detect = [], Detector.__call__
+    monkeypatch.setattr(
+        Detector, "__call__", lambda *xs: threads.append(threading.get_ident()) or detect(*xs)
+    )
+    found, here = [one.faces for one in track(frames)], threads.count(threading.get_ident())
+    tracker, _ = Tracker(), threads.clear()
+    np.testing.assert_equal(found, [tracker(one.picture, one.timestamp) for one in frames])
+    assert [len(faces) for faces in found] == [1] * 12 + [0] * 3 + [1] * 25
+    assert here < 0.7 * len(threads)
 
 
 def test_a_camera_whose_clock_stands_still_is_searched_all_the_same(portrait):

@@ -81,7 +81,7 @@ def test_one_broken_video_spoils_no_other_and_a_second_call_redoes_only_it(
 
     shutil.copy(clips / "s1.mp4", videos / "=1+1.mp4")
     calls = []
-    monkeypatch.setattr("affectjax.inference.measure.Tracker", lambda: calls.append(1) or Tracker())
+    monkeypatch.setattr("affectjax.vision.tracker.Tracker", lambda: calls.append(1) or Tracker())
     assert command(*arguments).exit_code == 0
     assert len(calls) == 1
     assert pd.read_csv(out / "summary.csv")["mean"].notna().tolist() == [True] * 4

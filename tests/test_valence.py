@@ -133,9 +133,7 @@ def test_clips_shorter_than_the_window_and_gaps(run, portrait, tmp_path):
 def test_two_models_share_one_pass_and_one_table(run, au_model, clips, monkeypatch):
     alone = [affectjax.predict(clips / "s0.mp4", model) for model in (au_model, run)]
     passes = []
-    monkeypatch.setattr(
-        "affectjax.inference.measure.Tracker", lambda: passes.append(1) or Tracker()
-    )
+    monkeypatch.setattr("affectjax.vision.tracker.Tracker", lambda: passes.append(1) or Tracker())
     pd.testing.assert_frame_equal(
         affectjax.predict(clips / "s0.mp4", [au_model, run]), pd.merge(*alone)
     )

@@ -23,7 +23,6 @@ from affectjax.vision.timeline import Timeline
 
 REPORT = ".html"
 _ROWS_PACKED_AT_ONCE = 1024
-_FRAMES_AHEAD = 4
 
 
 class Results(NamedTuple):
@@ -68,9 +67,7 @@ class Job:
     ) -> Results:
         measurer = Measurer(self.models, self.landmarks or bool(self.pictures), intervals)
         timeline, parts = Timeline(), []
-        frames = parallel.read_ahead(
-            footage.frames(self.count_frame, warn, timeline), _FRAMES_AHEAD
-        )
+        frames = tracker.track(footage.frames(self.count_frame, warn, timeline))
         try:
             for count, frame in enumerate(parallel.interruptible(frames), start=1):
                 measurer.push(frame)

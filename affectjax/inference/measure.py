@@ -1,7 +1,6 @@
 """One pass of tracking, shared by any number of models, giving the rows of the CSV files."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,8 +14,7 @@ from affectjax.tasks.attention import MeanAttention
 from affectjax.tasks.parts import EVENTS
 from affectjax.tasks.streams import Prediction, as_table
 from affectjax.vision.align import LANDMARK_COLUMNS
-from affectjax.vision.footage import Frame
-from affectjax.vision.tracker import TrackedFrame, Tracker
+from affectjax.vision.tracker import TrackedFrame
 
 _TRACKING = ["frame", "face_id", "timestamp", "confidence", "success"]
 
@@ -43,7 +41,7 @@ class Pipeline:
 
 
 class Measurer:
-    """Push the frames of one video, and take each row once every model has filled it in."""
+    """Push the tracked frames of one video, and take each row once every model has filled it."""
 
     def __init__(
         self,
@@ -52,7 +50,7 @@ class Measurer:
         intervals: Intervals | None = None,
         live: bool = False,
     ) -> None:
-        self._tracker, self._intervals, self._live = Tracker(), intervals, live
+        self._intervals = intervals
         self._pipelines = [Pipeline(model, intervals, live) for model in models]
         per_frame = [model.inference for model in models if model.inference.suffix != EVENTS]
         self.outputs = [column for one in per_frame for column in one.columns]
@@ -62,9 +60,8 @@ class Measurer:
         self._events: list[Prediction] = []
         self._frames = 0
 
-    def push(self, frame: Frame) -> None:
-        untimed_camera = self._live and math.isnan(frame.timestamp)
-        faces = self._tracker(frame.picture, None if untimed_camera else frame.timestamp)
+    def push(self, tracked: TrackedFrame) -> None:
+        frame, faces = tracked
         self._frames = frame.number
         if not faces:
             values = frame.number, None, frame.timestamp, 0.0, 0
@@ -74,7 +71,7 @@ class Measurer:
             row = zip([*_TRACKING, *self._points], [*values, *face.landmarks.T.flat], strict=False)
             self._rows[frame.number, face.id] = dict(row)
         for pipeline in self._pipelines:
-            self._fill(pipeline, pipeline.push(TrackedFrame(frame, faces)))
+            self._fill(pipeline, pipeline.push(tracked))
 
     def close(self) -> None:
         for pipeline in self._pipelines:

@@ -10,6 +10,7 @@ from affectjax.inference.measure import Measurer
 from affectjax.inference.model import Model
 from affectjax.vision.footage import Frame
 from affectjax.vision.images import read_image
+from affectjax.vision.tracker import track
 
 
 def resting_values(image: Path, models: Sequence[Model]) -> dict[str, float]:
@@ -19,7 +20,7 @@ def resting_values(image: Path, models: Sequence[Model]) -> dict[str, float]:
         state = "is a folder" if image.is_dir() else "does not exist"
         raise InputError(f"--neutral takes a picture of one face, and {image} {state}")
     measurer = Measurer(chosen, landmarks=False)
-    measurer.push(Frame(1, 0.0, read_image(image)))
+    measurer.push(*track([Frame(1, 0.0, read_image(image))]))
     measurer.close()
     faces = measurer.take().query("success == 1")
     if len(faces) != 1:

@@ -1,5 +1,6 @@
 """``stream``: measure frames as they arrive, from a camera or another pipeline."""
 
+import math
 import numbers
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ from affectjax.inference.model import Model, Models, load_all
 from affectjax.tasks.parts import EVENTS
 from affectjax.vision.footage import Frame
 from affectjax.vision.pictures import Picture, check_size
+from affectjax.vision.tracker import TrackedFrame, Tracker
 
 
 class Stream:
@@ -22,6 +24,7 @@ class Stream:
         if any(model.inference.suffix == EVENTS for model in models):
             raise InputError("a micro-expression model classifies whole clips; use predict")
         self._measurer, self._count = Measurer(models, landmarks, live=True), 0
+        self._tracker = Tracker()
 
     def push(self, *, rgb: Picture, timestamp: float = np.nan) -> pd.DataFrame:
         """The rows that are now ready: this frame's, or for valence those of half a window ago.
@@ -37,7 +40,8 @@ class Stream:
             )
         check_size("the frame", picture.shape[1], picture.shape[0])
         self._count += 1
-        self._measurer.push(Frame(self._count, timestamp, picture))
+        faces = self._tracker(picture, None if math.isnan(timestamp) else timestamp)
+        self._measurer.push(TrackedFrame(Frame(self._count, timestamp, picture), faces))
         return self._measurer.take()
 
     def close(self) -> pd.DataFrame:

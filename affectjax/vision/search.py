@@ -16,6 +16,7 @@ _TILE_GROWTH = 3.5
 _TILE_OVERLAP = 0.2
 _SWEEP_SECONDS = 0.45
 _CROWD = 4
+_USUAL_INTERVAL = 1 / 25
 
 # Mean changes of a thumbnail, in grey levels. A pan changes it too, but not all of a sudden.
 _PERHAPS_A_CUT, _SURELY_A_CUT = 3.0, 40.0
@@ -54,6 +55,18 @@ def closer(window: Square, proposals: Sequence[Square], any_new: bool) -> list[S
     return [Square(window.centre + shift * corner, share * window.edge) for corner in corners]
 
 
+class Clock:
+    def __init__(self) -> None:
+        self._timestamp = 0.0
+
+    def elapsed(self, timestamp: float | None) -> float:
+        """Seconds since the last picture. Some cameras give every one the same time."""
+        if timestamp is None or timestamp == self._timestamp:
+            return _USUAL_INTERVAL
+        before, self._timestamp = self._timestamp, timestamp
+        return abs(timestamp - before)
+
+
 class Search:
     """All the windows after a cut. Otherwise they take turns, at a pace set by the clock."""
 
@@ -72,10 +85,10 @@ class Search:
         if (height, width) != self._shape:
             self._shape, self._windows = (height, width), windows(height, width)
             self._thumbnail = np.zeros(0)
-        if self._is_cut(samples, lost) or not elapsed < _SWEEP_SECONDS:
+        # The turns go on through a cut, so that a scout who did not see it stays in step.
+        due = self._due(elapsed, following) if elapsed < _SWEEP_SECONDS else None
+        if self._is_cut(samples, lost) or due is None:
             self._searched, due = {}, self._windows
-        else:
-            due = self._due(elapsed, following)
         return [window for window in due if self._has_changed(window, samples)]
 
     def _due(self, elapsed: float, following: bool) -> list[Square]:

@@ -1,6 +1,7 @@
 """Follow every face from frame to frame."""
 
-from collections.abc import Iterable, Iterator
+import contextlib
+from collections.abc import Generator, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from affectjax.vision.identity import Identities, Seen
 from affectjax.vision.mesh import DLIB_68, Mesh, square_for
 from affectjax.vision.networks import load_networks
 from affectjax.vision.pictures import Picture
-from affectjax.vision.search import Search, closer
+from affectjax.vision.scouting import Proposals, scout
+from affectjax.vision.search import Clock, Search, closer
 
 MAX_FACES = 100
 VERSION = 2
@@ -25,7 +27,6 @@ VERSION = 2
 _MIN_PRESENCE = 0.5
 # The mesh is less exact when the face is off centre, so it then looks again.
 _RECENTRE_BEYOND, _MOST_LOOKS = 0.04, 4
-_USUAL_INTERVAL = 1 / 25
 _WATCH_SECONDS = 0.5  # How long the place of a lost face is searched in every frame.
 
 
@@ -53,17 +54,19 @@ class Tracker:
     """Call it with the pictures of one video, in order."""
 
     def __init__(self) -> None:
-        self._identities, self._search = Identities(), Search()
+        self._identities, self._search, self._clock = Identities(), Search(), Clock()
         self._tracks: dict[int, Square] = {}
         self._lost: list[tuple[float, Square]] = []
-        self._timestamp = 0.0
 
-    def __call__(self, picture: Picture, timestamp: float | None = None) -> list[Face]:
+    def __call__(
+        self, picture: Picture, timestamp: float | None = None, scouted: Proposals | None = None
+    ) -> list[Face]:
         """The faces in ``picture``, by id. Nothing is carried over for a face that has gone.
 
         ``timestamp`` is in seconds. NaN marks a photograph, and None the next of 25 a second.
+        ``scouted`` saves time, and changes no result.
         """
-        elapsed = self._elapsed(timestamp)
+        elapsed = self._clock.elapsed(timestamp)
         sightings: list[_Sighting] = []
         for track, square in self._tracks.items():
             found = _look(picture, square, track, sightings)
@@ -75,7 +78,8 @@ class Tracker:
         watched = ((left - elapsed, square) for left, square in self._lost if left > elapsed)
         self._lost = [*watched, *((_WATCH_SECONDS, square) for square in lost)]
         for window in windows:
-            before, proposals = len(sightings), _find_new(picture, window, sightings)
+            before = len(sightings)
+            proposals = _find_new(picture, window, sightings, (scouted or {}).get(window))
             for quarter in closer(window, proposals, any_new=len(sightings) > before):
                 _find_new(picture, quarter, sightings)
         for _, square in self._lost:
@@ -88,13 +92,6 @@ class Tracker:
         by_id = sorted(zip(ids, sightings, strict=True), key=lambda pair: pair[0])
         self._tracks = {id_: found.square for id_, found in by_id}
         return [Face(id_, found.confidence, _landmarks(found.mesh)) for id_, found in by_id]
-
-    def _elapsed(self, timestamp: float | None) -> float:
-        """Some cameras give every frame the same time."""
-        if timestamp is None or timestamp == self._timestamp:
-            return _USUAL_INTERVAL
-        before, self._timestamp = self._timestamp, timestamp
-        return abs(timestamp - before)
 
     def _is_still(self, picture: Picture, found: _Sighting, track: int) -> bool:
         """Whether it is the same person; and, if it looks new, whether it is a face at all."""
@@ -112,9 +109,15 @@ def _is_among(square: Square, sightings: list[_Sighting]) -> bool:
     return any(same_face(square, found.square) for found in sightings)
 
 
-def _find_new(picture: Picture, window: Square, sightings: list[_Sighting]) -> list[Square]:
+def _find_new(
+    picture: Picture,
+    window: Square,
+    sightings: list[_Sighting],
+    proposals: list[Square] | None = None,
+) -> list[Square]:
     """Add the faces in ``window`` that ``sightings`` lacks. Returns all that were proposed."""
-    proposals = load_networks().detect(picture, window)
+    if proposals is None:
+        proposals = load_networks().detect(picture, window)
     for rough in (one for one in proposals if not _is_among(one, sightings)):
         square = load_networks().detect.sharpen(picture, rough, window)
         found = square and _look(picture, square, None, sightings)
@@ -152,6 +155,9 @@ def _look(
     return _Sighting(square, presence, mesh, Seen(place, Appearance.of(picture, place)), track)
 
 
-def track(frames: Iterable[Frame]) -> Iterator[TrackedFrame]:
+def track(frames: Iterable[Frame]) -> Generator[TrackedFrame, None, None]:
+    """What one ``Tracker`` gives for each frame, but sooner: other cores work ahead of it."""
     tracker = Tracker()
-    return (TrackedFrame(frame, tracker(frame.picture, frame.timestamp)) for frame in frames)
+    with contextlib.closing(scout(frames)) as scouted:
+        for frame, proposals in scouted:
+            yield TrackedFrame(frame, tracker(frame.picture, frame.timestamp, proposals))

@@ -17,6 +17,7 @@ from affectjax.inference.measure import Measurer
 from affectjax.inference.model import Model
 from affectjax.vision.footage import Footage
 from affectjax.vision.pictures import Picture
+from affectjax.vision.tracker import track
 from benchmarks.studies import london
 
 LEAST_AUC = 0.95
@@ -61,8 +62,9 @@ def sorted_frames() -> pd.DataFrame:
 
 def _measure(model: Model, path: Path, condition: str) -> pd.DataFrame:
     measurer = Measurer([model], landmarks=False)
-    for frame in Footage.at(path).frames():
-        measurer.push(frame._replace(picture=CONDITIONS[condition](frame.picture)))
+    alter, frames = CONDITIONS[condition], Footage.at(path).frames()
+    for tracked in track(frame._replace(picture=alter(frame.picture)) for frame in frames):
+        measurer.push(tracked)
     measurer.close()
     return measurer.take().drop_duplicates("frame")
 
