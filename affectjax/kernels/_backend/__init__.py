@@ -5,8 +5,8 @@ transformation applies. docs/architecture.md gives what each is worth.
 """
 
 from affectjax.kernels._backend.aggregation import weighted_sum
-from affectjax.kernels._backend.dispatch import plain_forms
-from affectjax.kernels._backend.examples import CORES, map_examples
+from affectjax.kernels._backend.dispatch import CORES, plain_forms
+from affectjax.kernels._backend.examples import map_examples
 from affectjax.kernels._backend.large_maps import conv_general_dilated, convolve_3x3, image_layers
 from affectjax.kernels._backend.pooling import max_pool
 from affectjax.kernels._backend.small_maps import convolve

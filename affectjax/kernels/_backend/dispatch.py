@@ -12,6 +12,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 Layers = Callable[[Any, Array, bool], Array]
 """``(module, inputs, train)``, for a Linen module that is bound to its variables."""
 
+CORES = "cores"
+"""The axis of a mesh that has a device for each core of a CPU."""
+
 _plain_only = jax.make_user_context(default_value=False)
 
 
@@ -24,6 +27,8 @@ def choose(plain: Callable[..., Any], cpu: Callable[..., Any], *arrays: Any) -> 
     """Both forms are traced, and one is kept when the program is lowered for its device."""
     if _plain_only.value:
         return plain(*arrays)
+    if CORES in jax.sharding.get_abstract_mesh().axis_names:  # The device is already known.
+        return cpu(*arrays)
     return jax.lax.platform_dependent(*arrays, cpu=cpu, default=plain)
 
 

@@ -9,10 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from affectjax.kernels._backend.dispatch import choose
-
-CORES = "cores"
-"""The axis of a mesh that has a device for each core of a CPU."""
+from affectjax.kernels._backend.dispatch import CORES, choose
 
 
 def map_examples(function: Callable[..., Any], *batches: Any) -> Any:

@@ -13,6 +13,7 @@ from jaxtyping import Array, Float
 
 from affectjax.kernels._backend import winograd
 from affectjax.kernels._backend.dispatch import choose
+from affectjax.kernels._backend.products import transposed_times
 from affectjax.kernels.taps import live_padding, live_positions
 
 Maps = Float[Array, "side side channels batch"]
@@ -64,6 +65,6 @@ def as_products(maps: Maps, kernel: Kernel, size: int, stride: int) -> Result:
         algorithm = algorithm.squared()
         cells, kernel = jax.lax.collapse(maps, 0, 2), jax.lax.collapse(kernel, 0, 2)
     inputs, taps, outputs = algorithm
-    products = winograd.transform(taps, kernel).mT @ winograd.transform(inputs, cells)
+    products = transposed_times(winograd.transform(taps, kernel), winograd.transform(inputs, cells))
     out = -(-side // stride)
     return winograd.transform(outputs, products).reshape(out, out, -1, maps.shape[-1])

@@ -13,6 +13,7 @@ from jaxtyping import Array, Float
 from affectjax.kernels._backend import stem
 from affectjax.kernels._backend.dispatch import Layers, choose_layers
 from affectjax.kernels._backend.examples import in_turn
+from affectjax.kernels._backend.fusion import unfused
 from affectjax.kernels._backend.small_maps import as_products
 
 T = TypeVar("T", bound=type)
@@ -46,7 +47,9 @@ def _in_turn(
 
     def encode(params: Any, statistics: Any, pixels: Float[Array, "batch pixels"]) -> Any:
         # XLA transposes a matrix faster than it moves one axis among four.
-        return _resnet18(params, statistics, pixels.T.reshape(*images.shape[2:], -1), train)
+        return _resnet18(
+            params, statistics, unfused(jnp.transpose)(pixels).reshape(*images.shape[2:], -1), train
+        )
 
     # A CPU computes the other maps again in less time than it takes to page in nine towers'.
     kept = jax.checkpoint_policies.save_only_these_names(_KEPT)
