@@ -17,7 +17,7 @@ from affectjax.labels.locate import USABLE
 from affectjax.losses.objective import Outcome
 from affectjax.tasks import parts
 from affectjax.tasks.batching import Batcher, BatchPredictor, examples_at
-from affectjax.tasks.face_crops import FaceCrops, face_arrays, read_faces, strips_at_peaks
+from affectjax.tasks.face_crops import FaceCrops, FaceReader, face_arrays, strips_at_peaks
 from affectjax.tasks.streams import PLACE, Prediction
 from affectjax.vision.encoding import write_video
 
@@ -71,7 +71,7 @@ class Training(parts.Training):
 
         def batch_at(step):
             rows = labels.iloc[examples_at(step, self.config.batch, len(labels), self.config.seed)]
-            crops, _ = read_faces(training.data, rows["record"].to_numpy())
+            crops, _ = FaceReader(training.data)(rows["record"].to_numpy())
             return crops, rows["value"].to_numpy(np.float32)
 
         return batch_at

@@ -5,6 +5,7 @@ import pytest
 from affectjax.labels import segments
 from affectjax.tasks.au.sampling import draw_frames
 from affectjax.tasks.batching import examples_at
+from affectjax.tasks.face_crops import FaceReader, face_arrays
 
 X = np.nan
 
@@ -75,3 +76,17 @@ def test_every_epoch_has_each_example_once_in_a_fresh_order():
     )
     assert sorted(first) == sorted(second) == list(range(10))
     assert list(first) != list(second)
+
+
+def test_faces_stay_decoded_up_to_a_limit_and_are_the_same_either_way(au_data, monkeypatch):
+    numbers = np.array([[7, 3, 3], [9, 0, 7]])
+    expected = [face_arrays(au_data[number]) for number in numbers.flat]
+    read = FaceReader(au_data, kept_bytes=2 * sum(array.nbytes for array in expected[0]))
+    asked, from_disk = [], au_data.read
+    monkeypatch.setattr(au_data, "read", lambda new: asked.append(new.tolist()) or from_disk(new))
+    for _ in range(3):
+        crops, landmarks = read(numbers)
+        np.testing.assert_equal([(crops[at], landmarks[at]) for at in np.ndindex(2, 3)], expected)
+        crops[:] = 0
+    assert asked == [[0, 3, 7, 9], [7, 9], [7, 9]]
+    assert read(np.array([3]))[0].any()

@@ -16,7 +16,7 @@ import affectjax
 from affectjax import InputError
 from affectjax.inference.model import STARTER_FOLDER
 from affectjax.report import figures
-from affectjax.tasks.face_crops import read_faces
+from affectjax.tasks.face_crops import FaceReader
 from affectjax.vision.encoding import write_video
 from affectjax.vision.footage import Footage
 from benchmarks.starter import checks
@@ -113,7 +113,7 @@ np.savez("columns.npz", **jax.tree.map(lambda *both: np.concatenate(both), *part
 def test_an_exported_file_agrees_with_predict_at_any_batch_size(starter, au_data, clips, tmp_path):
     arguments = "export", "starter", "--out", tmp_path / "model.jax"
     assert command(*arguments).exit_code == 0
-    crops, landmarks = read_faces(au_data, au_data.records_of(["s4"]))
+    crops, landmarks = FaceReader(au_data)(au_data.records_of(["s4"]))
     np.savez(tmp_path / "faces.npz", crops=crops, landmarks=landmarks)
     subprocess.run([sys.executable, "-c", ONLY_JAX], cwd=tmp_path, check=True)
     found, expected = (

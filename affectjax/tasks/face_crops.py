@@ -64,11 +64,29 @@ def face_arrays(record: Record) -> tuple[np.ndarray, np.ndarray]:
     return schema.decode_crop(record["crop"]), record["landmarks"]
 
 
-def read_faces(data: Dataset, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """:func:`face_arrays` for an array of record numbers of any shape."""
-    distinct, places = np.unique(numbers, return_inverse=True)
-    crops, landmarks = zip(*map(face_arrays, data.read(distinct)), strict=True)
-    return np.stack(crops)[places], np.stack(landmarks)[places]
+class FaceReader:
+    """:func:`face_arrays` for an array of record numbers of any shape.
+
+    Training reads each face many times, so those that come first stay decoded, up to a limit.
+    """
+
+    def __init__(self, data: Dataset, kept_bytes: int = 256 * 2**20) -> None:
+        self._data, self._room = data, kept_bytes
+        self._kept: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    def __call__(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        wanted = numbers.ravel().tolist()
+        new = np.array(sorted({number for number in wanted if number not in self._kept}), int)
+        fresh = dict(zip(new.tolist(), map(face_arrays, self._data.read(new)), strict=True))
+        faces = [fresh.get(number) or self._kept[number] for number in wanted]
+        for number, (crop, landmarks) in fresh.items():
+            if len(self._kept) < self._room // (crop.nbytes + landmarks.nbytes):
+                self._kept[number] = crop, landmarks
+        crops, landmarks = (np.stack(part) for part in zip(*faces, strict=True))
+        shape = numbers.shape
+        return crops.reshape(shape + crops.shape[1:]), landmarks.reshape(
+            shape + landmarks.shape[1:]
+        )
 
 
 def strips_at_peaks(data: Dataset, delay: float) -> list[Strip]:

@@ -10,7 +10,7 @@ from affectjax.losses import EveryAU
 from affectjax.objectives.segments import Segments
 from affectjax.tasks.au.config import AUConfig
 from affectjax.tasks.batching import examples_at
-from affectjax.tasks.face_crops import read_faces
+from affectjax.tasks.face_crops import FaceReader
 from affectjax.tasks.parts import TrainingSet
 
 
@@ -34,6 +34,7 @@ class SegmentSampler:
 
     def __init__(self, training: TrainingSet, config: AUConfig, outputs: Sequence[str]) -> None:
         self._data, self._config = training.data, config
+        self._read_faces = FaceReader(self._data)
         au_numbers = {name: number for number, name in enumerate(outputs)}
         cut = self._data.table("segments")
         cut = cut[cut["subject"].isin(training.subjects)]
@@ -65,5 +66,5 @@ class SegmentSampler:
         present, values = ~np.isnan(known), np.nan_to_num(known)
         every_au = EveryAU._make([values[0], present[0], *values[1:], present[1]])
         labels, mask = (array[np.arange(len(aus)), aus] for array in (values[0], present[0]))
-        faces = read_faces(self._data, numbers)
+        faces = self._read_faces(numbers)
         return Segments(*faces, aus, self._times(numbers), labels, mask, every_au)

@@ -19,7 +19,7 @@ from affectjax.models.initialising import first_weights
 from affectjax.objectives.windows import WindowObjective, Windows
 from affectjax.progress import log
 from affectjax.tasks.batching import examples_at
-from affectjax.tasks.face_crops import read_faces
+from affectjax.tasks.face_crops import FaceReader
 from affectjax.tasks.parts import Stage, Statistics, Training, TrainingSet
 from affectjax.tasks.parts.training import require_labels
 from affectjax.tasks.streams import Predictor
@@ -119,7 +119,7 @@ class ValenceTraining(Training[ValenceConfig]):
     ) -> Callable[[int], Windows]:
         config = self.config
         examples = Examples(training, self.outputs, 1 if stage == "spatial" else config.window)
-        read = functools.partial(read_faces, training.data)
+        read = FaceReader(training.data)
         if stage == "temporal":
             read = self._features(training, variables)
         count = len(examples.centres)
