@@ -16,6 +16,10 @@ _TRAINING_COMMANDS = "compare", "crossval", "demo", "train"
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["line"] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -39,7 +43,8 @@ def _unless_loop_closed(unraisable: Any) -> None:
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(affectjax.__version__)
-def main() -> None:
+@click.option("--as-job", is_flag=True, hidden=True, help="This is one of --jobs.")
+def main(as_job: bool) -> None:
     """Measure faces in video. Start with predict; for your own model: suggest, prepare, train."""
     log = logging.getLogger("affectjax")
     log.handlers, log.propagate = [_AboveProgressBars()], False
@@ -52,7 +57,9 @@ def main() -> None:
     compiled = platformdirs.user_cache_path("affectjax") / "compiled"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(compiled))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
-    if click.get_current_context().invoked_subcommand in _TRAINING_COMMANDS:
+    context = click.get_current_context()
+    context.meta["is a job"] = as_job
+    if context.invoked_subcommand in _TRAINING_COMMANDS:
         allocator.keep_freed_memory()
 
 
@@ -74,6 +81,19 @@ def _join_cluster(_: click.Context, __: click.Parameter, wanted: bool) -> None:
         from affectjax import devices
 
         devices.join_cluster()
+
+
+def _run_in_jobs(jobs: int, overwrite: bool) -> None:
+    """Copies of this command share its runs. It then finds them finished, and gathers them."""
+    from affectjax import side_by_side
+
+    context = click.get_current_context()
+    if jobs == 1 or context.meta["is a job"]:
+        return
+    if overwrite:
+        raise affectjax.InputError("with --overwrite, the jobs would delete each other's runs")
+    if status := side_by_side.run(["--as-job", *context.meta["line"]], jobs):
+        context.exit(status)
 
 
 def _show(scores: dict[str, Any] | None) -> None:
@@ -99,6 +119,13 @@ _device = click.option(
     expose_value=False,
     callback=_require_device,
     help="Fail if there is none. [default: the best that JAX finds]",
+)
+_jobs = click.option(
+    "--jobs",
+    type=click.IntRange(1, 256),
+    default=1,
+    metavar="N",
+    help="Train N runs at once. On a CPU, one for each core is fastest.",
 )
 _set = click.option(
     "--set",
@@ -191,10 +218,12 @@ def evaluate(**arguments: Any) -> None:
 @_set
 @_init
 @_borrow
+@_jobs
 @_device
 @_overwrite
-def crossval(**arguments: Any) -> None:
+def crossval(jobs: int, **arguments: Any) -> None:
     """Score every subject with a model trained on the others."""
+    _run_in_jobs(jobs, arguments["overwrite"])
     _show(affectjax.crossval(**arguments))
 
 
@@ -224,10 +253,12 @@ def crossval(**arguments: Any) -> None:
 @click.option("--off-by-one", default=0.0, metavar="CHANCE", help="Miscode intensities.")
 @click.option("--missed-peaks", default=0.0, metavar="CHANCE", help="Overlook peaks.")
 @_set
+@_jobs
 @_device
 @_overwrite
-def compare(**arguments: Any) -> None:
+def compare(jobs: int, **arguments: Any) -> None:
     """Compare losses over seeds and label budgets, with paired intervals over people."""
+    _run_in_jobs(jobs, arguments["overwrite"])
     if (table := affectjax.compare(**arguments)) is not None:
         click.echo(table.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
 

@@ -12,6 +12,7 @@ from typing import Any
 import cv2
 
 import affectjax
+from affectjax import parallel
 from affectjax.vision.footage import Footage
 from benchmarks import footage
 from benchmarks.settings import Settings
@@ -89,6 +90,8 @@ def _training(name: str, options: str, steps: int, settings: Settings) -> Iterat
             folder = Path(tempfile.mkdtemp(dir=scratch))
             _run(checkout, folder, "prepare", "au", "../labels.csv", "--out", "data")
             line = f"{name} au data --out out --set steps={steps} {options}".split()
+            if name != "train" and checkout == _CHECKOUT:
+                line.append(f"--jobs={min(parallel.cores(), 2)}")  # No more than there are runs.
             cache = str(folder / "compiled")
             return lambda: _run(checkout, folder, *line, JAX_COMPILATION_CACHE_DIR=cache)
 

@@ -1,6 +1,7 @@
 import dataclasses
 import functools
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from etils.epath import backend
 from fsspec.implementations.memory import MemoryFileSystem
@@ -200,3 +202,45 @@ def test_fold_jobs_that_start_together_share_a_folder(au_data, tmp_path):
     assert [job.wait() for job in jobs] == [0, 0]
     assert storage.read_json(tmp_path / "scores.json")["subjects"] == ["s0", "s1", "s2", "s3"]
     assert "other folds" in command(*line[3:], "--fold=0", "--overwrite").stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("arguments", "result"),
+    [
+        (["crossval", "--folds=2"], "predictions.csv"),
+        (["compare", "--loss=keyframes", "--seeds=2"], "comparison.csv"),
+    ],
+)
+def test_jobs_share_the_runs_and_give_what_one_process_gives(au_table, tmp_path, arguments, result):
+    au_table.replace({"split": {"test": "val"}}).to_csv(tmp_path / "labels.csv", index=False)
+    data = affectjax.prepare("au", tmp_path / "labels.csv", out=tmp_path / "data")
+    line = [*arguments, "au", data.folder, *settings(TINY_AU | SGD)]
+    together = command(*line, "--out", tmp_path / "together", "--jobs=2")
+    assert together.exit_code == command(*line, "--out", tmp_path / "alone").exit_code == 0
+    trained = re.findall(r"^(Job \d: )?Training on", together.stderr, re.MULTILINE)
+    assert sorted(trained) == ["Job 1: ", "Job 2: "]
+    tables = (pd.read_csv(tmp_path / name / result) for name in ("together", "alone"))
+    pd.testing.assert_frame_equal(*tables, atol=0.01)
+
+
+@pytest.mark.slow
+def test_sigterm_reaches_every_job_and_each_saves(au_data, tmp_path):
+    line = [sys.executable, "-m", "affectjax", "crossval", "au", au_data.folder, "--out", tmp_path]
+    line += ["--folds=2", "--jobs=2", *settings(TINY_AU | {"steps": 10**6, "checkpoint_every": 20})]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
+        stepping = (said[:5] for said in process.stderr if ": step " in said)
+        first = next(stepping)
+        assert next(job for job in stepping if job != first).startswith("Job")
+        process.terminate()
+        assert process.stderr.read().count("Stopped by SIGTERM") == 2
+    assert process.returncode == 143
+
+
+@pytest.mark.slow
+def test_jobs_report_a_failure_and_refuse_to_overwrite(tmp_path):
+    line = "crossval", "au", tmp_path / "absent", "--out", tmp_path / "out", "--jobs=2"
+    assert "each other's runs" in command(*line, "--overwrite").stderr
+    failed = command(*line)
+    assert failed.exit_code == 1
+    assert re.search(r"Job 2: Error: .*absent does not exist", failed.stderr)

@@ -1,5 +1,6 @@
 """``crossval``: score everyone with a model that never saw them."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from affectjax import storage, tables
 from affectjax.arguments import checked
-from affectjax.errors import InputError
+from affectjax.errors import BusyError, InputError
 from affectjax.evaluation import scoring, splits
 from affectjax.evaluation.evaluating import pair_up
 from affectjax.inference.model import Model, load
@@ -55,12 +56,13 @@ def crossval(
     """Train a run for each fold of subjects, and score their held-out predictions, pooled.
 
     Each run takes its validation subjects from its own training subjects. A ``test`` split takes
-    no part. Finished folds are not run again. The other arguments are those of ``train``.
+    no part. Finished folds are not run again. Several processes may share ``out``; the result is
+    None until all folds have finished. The other arguments are those of ``train``.
 
     Args:
         folds: How many, or ``"loso"`` to leave one subject out at a time. The default is the data
             set's standard folds; or else 4, and ``"loso"`` for micro-expressions.
-        fold: Run only this one, counted from 0. The result is None until all have finished.
+        fold: Run only this one, counted from 0.
     """
     folder = folder_for_runs(out)
     kit = Kit(preset, data, overrides=overrides, loss=loss, borrow=borrow, init=init)
@@ -93,8 +95,9 @@ def crossval(
             log.info(f"Fold {number} of 0 to {len(plan) - 1}")
             rest = [subject for subject in everyone if subject not in plan[number]]
             people = splits.set_aside(rest, kit.config.validation_share)
-            run = trainer.fit(kit.with_subjects(*people), folders[number])
-            _predict_held_out(run, data, plan[number])
+            with contextlib.suppress(BusyError):
+                run = trainer.fit(kit.with_subjects(*people), folders[number])
+                _predict_held_out(run, data, plan[number])
     if waiting := [n for n, one in enumerate(folders) if not (one / _PAIRS).exists()]:
         log.info(f"Scores will follow when these folds have run: {waiting}")
         return None
