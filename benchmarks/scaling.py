@@ -12,10 +12,11 @@ import time
 from pathlib import Path
 
 import click
+import numpy as np
 import pandas as pd
 
 from affectjax.records import Dataset
-from affectjax.training import Kit
+from affectjax.tasks.face_crops import FaceReader
 from benchmarks.footage import write_study
 
 _COMMANDS = [
@@ -60,11 +61,12 @@ def _measure(folder: Path, command: str) -> dict[str, float]:
 
 def _records_a_second(data: Dataset) -> float:
     """What one core of the loader reads, checks and decodes."""
-    batch_at = Kit("au", data).with_subjects(data.subjects()).batches({})
-    batch_at(0)
+    read, rng = FaceReader(data, kept_bytes=0), np.random.default_rng(0)
+    read(np.arange(1))
     began = time.perf_counter()
-    count = sum(batch_at(step).times.size for step in range(1, 31))
-    return count / (time.perf_counter() - began)
+    for numbers in np.array_split(rng.permutation(len(data)), 30):
+        read(numbers)
+    return len(data) / (time.perf_counter() - began)
 
 
 @click.command()
