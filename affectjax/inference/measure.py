@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from affectjax.errors import InputError
@@ -92,11 +93,17 @@ class Measurer:
             return key[1] == NO_FACE or all(name in self._rows[key] for name in self.outputs)
 
         rows = [self._rows.pop(key) for key in list(itertools.takewhile(finished, self._rows))]
-        table = pd.DataFrame(rows, columns=[*_TRACKING, *self.outputs, *self._points], dtype=float)
-        digits = dict.fromkeys(self.outputs, 4) | dict.fromkeys(self._points, 2)
-        # Rounding splits the columns into a block each, and the copy joins them again.
-        table = table.round({"confidence": 3, **digits})
-        return table.astype({"frame": int, "face_id": "Int64", "success": int}).copy()
+        columns = [*_TRACKING, *self.outputs, *self._points]
+        # In NumPy, since a stream comes here for every frame, and pandas takes milliseconds.
+        values = np.array([[row.get(name) for name in columns] for row in rows], float)
+        values = values.reshape(len(rows), len(columns))
+        digits = {"confidence": 3} | dict.fromkeys(self.outputs, 4) | dict.fromkeys(self._points, 2)
+        for name, count in digits.items():
+            values[:, columns.index(name)] = values[:, columns.index(name)].round(count)
+        table = pd.DataFrame(values, columns=columns)
+        for name, kind in {"frame": int, "face_id": "Int64", "success": int}.items():
+            table[name] = table[name].astype(kind)
+        return table
 
     def events(self, columns: Sequence[str]) -> pd.DataFrame:
         """Every interval that was asked for has a row, which is empty if it has no class."""

@@ -37,7 +37,9 @@ def towers(together: Layers) -> Layers:
 def _in_turn(
     tower: nn.Module, images: Float[Array, "batch patches side side channels"], train: bool
 ) -> Float[Array, "batch patches features"]:
-    if type(tower) not in _resnet18_classes or images.shape[2] not in _SIDES:
+    # One face, as in a stream, does not repay the transforms of the kernels.
+    lone_face = images.shape[0] == 1 and not train
+    if type(tower) not in _resnet18_classes or images.shape[2] not in _SIDES or lone_face:
         each = nn.scan(
             lambda tower, _, patch: (None, tower(patch, train)),
             variable_axes={True: 0},
