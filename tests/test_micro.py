@@ -111,7 +111,8 @@ def test_only_rare_classes_are_borrowed(data, lender):
 
 
 def test_the_model_classifies_a_new_person(data, tmp_path):
-    scores = affectjax.crossval("micro", data, out=tmp_path, overrides={"steps": 60, "batch": 8})
+    # With fewer steps it has not converged, and the seed decides a clip.
+    scores = affectjax.crossval("micro", data, out=tmp_path, overrides={"steps": 150, "batch": 8})
     assert scores["mean"]["uf1"] > 0.9
 
 
