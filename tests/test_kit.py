@@ -32,11 +32,13 @@ def test_the_manual_shows_the_whole_example_which_is_short():
 def test_the_example_gives_the_weights_of_train(au_data, clips, tmp_path, devices):
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": devices}
     train = "-m", "affectjax", "train", "au", "--set=loss.name=cflf", "--set=steps=10"
+    # On a lone device, `train` would share the towers among cores, which rounds differently.
+    pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))] if devices == "1" else []
     for line in (
         [EXAMPLE, au_data.folder, tmp_path / "own"],
         [*train, au_data.folder, "--out", tmp_path / "train"],
     ):
-        subprocess.run([sys.executable, *line], check=True, env=environment)
+        subprocess.run([*pinned, sys.executable, *line], check=True, env=environment)
     assert_trees_equal(*(Run.open(tmp_path / name).variables() for name in ("own", "train")))
     assert affectjax.evaluate(tmp_path / "own", au_data)["subjects"] == ["s4"]
     assert affectjax.predict(clips / "s4.mp4", tmp_path / "own")["AU12_r"].notna().all()
