@@ -69,6 +69,16 @@ def test_neither_padding_nor_company_changes_a_result():
         np.testing.assert_allclose(apply(variables, batch)[0][0], alone[0], atol=1e-5)
 
 
+@pytest.mark.parametrize("frames", [10, 11, 32])
+def test_spare_edges_are_spread_in_order_over_the_spare_nodes(frames):
+    batch = graphs.padded_batch(random_clips([3, 7]), frames)
+    senders, receivers = (ends[-batch.n_edge[-1] :] for ends in (batch.senders, batch.receivers))
+    assert min(senders.min(), receivers.min()) == 10 * 51
+    assert receivers.max() == frames * 51
+    assert np.ptp(np.bincount(receivers - 10 * 51)) <= 1
+    assert (np.diff(batch.receivers) >= 0).all()
+
+
 def test_a_clip_is_one_graph_whose_temporal_edges_join_a_node_to_itself():
     senders, receivers = graphs.clip_edges(4)
     edges = set(zip(senders.tolist(), receivers.tolist(), strict=True))

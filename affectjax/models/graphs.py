@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import jraph
 import numpy as np
@@ -75,4 +76,9 @@ def frame_count(graphs: Sequence[jraph.GraphsTuple]) -> int:
 def padded_batch(graphs: Sequence[jraph.GraphsTuple], frames: int) -> jraph.GraphsTuple:
     """The graphs as one, with room for ``frames`` in all. One more graph holds the padding."""
     sizes = frames * NODES + 1, frames * _MOST_EDGES_PER_FRAME, len(graphs) + 1
-    return jraph.pad_with_graphs(jraph.batch_np(graphs), *sizes)
+    padded: Any = jraph.pad_with_graphs(jraph.batch_np(graphs), *sizes)
+    # jraph ends every spare edge at one node, and a GPU's additions to one place wait in turn.
+    nodes, edges = padded.n_node[-1], padded.n_edge[-1]
+    spare = sizes[0] - nodes + np.arange(edges) * nodes // edges
+    padded.senders[sizes[1] - edges :] = padded.receivers[sizes[1] - edges :] = spare
+    return padded
