@@ -41,6 +41,7 @@ def label_attention(
     # One large product outside the scan costs less than a small one at every step.
     projected = features @ weights.input + (context @ weights.context + weights.bias)[None]
     initial = jnp.zeros(len(weights.recurrent), jnp.result_type(projected, *weights))
-    _, hidden = jax.lax.scan(step, (initial, initial), projected)
+    # On a GPU, a pass of the loop costs as much as the step in it.
+    _, hidden = jax.lax.scan(step, (initial, initial), projected, unroll=10)
     peak, valley = jax.nn.softmax(hidden @ weights.readout, axis=0).T
     return peak, valley

@@ -32,4 +32,5 @@ def gru(
         return state, state
 
     initial = jnp.zeros(len(weights.recurrent), jnp.result_type(projected, *weights))
-    return jax.lax.scan(step, initial, (projected, mask))[1]
+    # On a GPU, a pass of the loop costs as much as the step in it.
+    return jax.lax.scan(step, initial, (projected, mask), unroll=5)[1]
