@@ -38,7 +38,9 @@ class GAT(nn.Module):
 
 
 def _sparse_sum(x: Tensor, shares: Tensor, senders: Tensor, receivers: Tensor) -> Tensor:
-    starts = torch.searchsorted(receivers, torch.arange(len(x), device=x.device))
+    # Not by searchsorted, which gave a wrong result when PyTorch 2.11 compiled it for CUDA.
+    counts = receivers.new_zeros(len(x)).index_add(0, receivers, torch.ones_like(receivers))
+    starts = counts.cumsum(0) - counts
     return nn.functional.embedding_bag(senders, x, starts, mode="sum", per_sample_weights=shares)
 
 
