@@ -6,21 +6,17 @@ import numbers
 import types
 import typing
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 
 from affectjax.errors import WrongTypeError
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 _ALIKE = {int: numbers.Integral, float: numbers.Real, bool: (numbers.Integral, np.bool_)}
 
 
 def _options(hint: Any) -> tuple[Any, ...]:
-    is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
-    return typing.get_args(hint) if is_union else (hint,)
+    return typing.get_args(hint) if isinstance(hint, types.UnionType) else (hint,)
 
 
 def _is(value: Any, hint: Any) -> bool:
@@ -41,7 +37,7 @@ def _describe(hint: Any) -> str:
     return " or ".join(map(name, _options(hint)))
 
 
-def checked(function: Callable[P, T]) -> Callable[P, T]:
+def checked[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     signature, hints = inspect.signature(function), typing.get_type_hints(function)
 
     @functools.wraps(function)

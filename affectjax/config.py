@@ -5,7 +5,7 @@ import tomllib
 import typing
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pydantic
 from pydantic import Field, PositiveInt
@@ -37,9 +37,6 @@ class Config(Section):
     validation_share: Share
     optimizer: OptimizerConfig
     loss: LossConfig
-
-
-SectionT = TypeVar("SectionT", bound=Section)
 
 
 def parse_override(text: str) -> tuple[str, Any]:
@@ -89,7 +86,9 @@ def keys(section: type, prefix: str = "") -> Iterator[str]:
             yield f"{prefix}{name}"
 
 
-def validate(section: type[SectionT], values: Mapping[str, Any], where: object) -> SectionT:
+def validate[SectionT: Section](
+    section: type[SectionT], values: Mapping[str, Any], where: object
+) -> SectionT:
     try:
         return section.model_validate(values)
     except pydantic.ValidationError as error:

@@ -4,7 +4,7 @@ import functools
 import math
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,8 +15,6 @@ from jaxlib import xla_client
 from affectjax import parallel
 from affectjax.errors import InputError
 from affectjax.kernels._backend import CORES
-
-T = TypeVar("T")
 
 # Each core has a device's work to do, so none should hand a part of it to another.
 _ONE_THREAD = {
@@ -68,11 +66,11 @@ class Shardings(NamedTuple):
         traced = on_cores if self._by_core else function
         return jax.jit(traced, out_shardings=self.replicated, **options)
 
-    def replicate(self, tree: T) -> T:
+    def replicate[T](self, tree: T) -> T:
         """Copy to all the devices what every process holds alike."""
         return jax.jit(_unchanged, out_shardings=self.replicated)(tree)
 
-    def on_local_devices(self, tree: T) -> T:
+    def on_local_devices[T](self, tree: T) -> T:
         """Replicated arrays as this process sees them: for work that others take no part in."""
         local = Shardings.over(jax.local_devices()).replicated
         if self._by_core:
@@ -85,7 +83,7 @@ class Shardings(NamedTuple):
         return jax.tree.map(view, tree)
 
 
-def _unchanged(tree: T) -> T:
+def _unchanged[T](tree: T) -> T:
     return tree
 
 
@@ -140,7 +138,7 @@ def wait_for_all(name: str) -> None:
         multihost_utils.sync_global_devices(name)
 
 
-def own_share(batch: T) -> T:
+def own_share[T](batch: T) -> T:
     """This process's rows of a batch that every process drew alike."""
     index, count = jax.process_index(), jax.process_count()
     return jax.tree.map(lambda array: np.split(array, count)[index], batch)

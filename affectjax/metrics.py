@@ -7,7 +7,7 @@ Values = Real[np.ndarray, " targets"]
 Classes = Shaped[np.ndarray, " targets"]
 
 
-def _ratio(numerator: float, denominator: float) -> float:
+def _ratio(numerator: float, denominator: float | np.ndarray) -> float:
     return float(numerator / denominator) if denominator > 0 else np.nan
 
 

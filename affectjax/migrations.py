@@ -4,22 +4,20 @@ Format 1 keeps CFLF's towers under ``resnet``, with kernels that end in [feature
 Format 2 has them under ``backbone``, ending in [channels, features] as in ``nn.Conv``.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 
-T = TypeVar("T")
 
-
-def upgrade(tree: T, version: int) -> T:
+def upgrade[T](tree: T, version: int) -> T:
     return _move_towers(tree, "resnet", "backbone") if version == 1 else tree
 
 
-def downgrade(tree: T, version: int) -> T:
+def downgrade[T](tree: T, version: int) -> T:
     return _move_towers(tree, "backbone", "resnet") if version == 1 else tree
 
 
-def _move_towers(tree: T, old: str, new: str) -> T:
+def _move_towers[T](tree: T, old: str, new: str) -> T:
     """Wherever they stand: in the parameters, the batch statistics or the optimiser's state."""
 
     def holds_towers(node: Any) -> bool:

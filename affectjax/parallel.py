@@ -7,22 +7,18 @@ import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 _worker = threading.local()
 
 
 def cores() -> int:
     """The cores that this process may use, which under a scheduler is not all of them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def map_ahead(
+def map_ahead[T, U](
     function: Callable[[T], U], items: Iterable[T], workers: int, ahead: int
-) -> Generator[U, None, None]:
+) -> Generator[U]:
     """``map``, in order, with at most ``ahead`` results waiting: memory stays bounded."""
     abandoned = threading.Event()
     pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_worker, "abandoned", abandoned))
@@ -39,7 +35,7 @@ def map_ahead(
         pool.shutdown(cancel_futures=True)
 
 
-def read_ahead(items: Iterable[T], ahead: int) -> Generator[T, None, None]:
+def read_ahead[T](items: Iterable[T], ahead: int) -> Generator[T]:
     """The same items, none of which is None, drawn early on another thread."""
     source = iter(items)
     early = map_ahead(lambda _: next(source, None), itertools.count(), workers=1, ahead=ahead)
@@ -48,7 +44,7 @@ def read_ahead(items: Iterable[T], ahead: int) -> Generator[T, None, None]:
             yield item
 
 
-def interruptible(items: Iterable[T]) -> Iterator[T]:
+def interruptible[T](items: Iterable[T]) -> Iterator[T]:
     """For a worker's long loop: end it once nobody waits for the result, as after Ctrl-C."""
     for item in items:
         if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():

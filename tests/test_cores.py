@@ -44,7 +44,8 @@ def test_examples_that_two_cores_compute_count_once_in_the_gradient(monkeypatch,
 @pytest.mark.slow
 def test_a_run_on_five_cores_is_the_run_on_one(au_data, tmp_path, monkeypatch):
     # Adam would turn the rounding in the smallest gradients into whole steps.
-    changes = {"model.fusion": "attention", "optimizer.name": "sgd"}
+    # Each further step also multiplies it, since a batch this small makes the norms steep.
+    changes = {"model.fusion": "attention", "optimizer.name": "sgd", "steps": 2}
     changes, runs = TINY_AU | changes | {"optimizer.learning_rate": 1e-4}, []
     for cores in (1, 5):
         monkeypatch.setattr(parallel, "cores", lambda cores=cores: cores)
@@ -53,7 +54,7 @@ def test_a_run_on_five_cores_is_the_run_on_one(au_data, tmp_path, monkeypatch):
         for name in ("loss", "validation/mae"):
             assert five[name] == pytest.approx(one[name], rel=1e-3)
     for one, five in zip(*(jax.tree.leaves(run.variables()) for run in runs), strict=True):
-        np.testing.assert_allclose(five, one, atol=2e-3)
+        np.testing.assert_allclose(five, one, atol=2e-4)
 
 
 FAULTS = """

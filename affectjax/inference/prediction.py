@@ -1,7 +1,6 @@
 """``predict``: from videos, images and folders to a table, or to a folder of CSV files."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,9 +19,6 @@ from affectjax.progress import log, progress_bar
 from affectjax.tasks.parts import EVENTS
 from affectjax.vision.footage import Footage
 from affectjax.vision.networks import load_networks
-
-S = TypeVar("S")
-T = TypeVar("T")
 
 
 @checked
@@ -82,7 +78,7 @@ def predict(
         return _save(job, found, intervals, Ledger(storage.any_path(out), overwrite))
 
 
-def for_each(inputs: Mapping[str, S], work: Callable[[str, S], T]) -> list[T]:
+def for_each[S, T](inputs: Mapping[str, S], work: Callable[[str, S], T]) -> list[T]:
     workers = min(parallel.cores(), len(inputs))
     return list(parallel.map_ahead(lambda one: work(*one), inputs.items(), workers, len(inputs)))
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -11,8 +11,6 @@ from affectjax.devices import Shardings
 from affectjax.losses.objective import Variables
 from affectjax.records import Record
 from affectjax.tasks.streams import Prediction
-
-T = TypeVar("T")
 
 
 @functools.lru_cache(maxsize=64)
@@ -26,7 +24,7 @@ def examples_at(step: int, batch: int, count: int, seed: int) -> np.ndarray:
     return np.array([_epoch_order(seed, count, e)[i] for e, i in zip(epochs, places, strict=True)])
 
 
-class Batcher(Generic[T]):
+class Batcher[T]:
     """Runs ``run(variables, *arrays)`` on items, one fixed-size batch behind the caller.
 
     One size means one compilation, and results that do not depend on what shares the batch. Each

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,10 @@ from affectjax.progress import progress_bar
 from affectjax.records import Dataset, Field, Record
 from affectjax.vision.tracker import TrackedFrame
 
-In = TypeVar("In", contravariant=True)
-Out = TypeVar("Out")
-
 PLACE = [*TRACK, "frame"]
 
 
-class Stream(Protocol[In, Out]):
+class Stream[In, Out](Protocol):
     """Takes items in order. Results come after some look-ahead; closing gives the rest."""
 
     def push(self, item: In, /) -> list[Out]: ...
@@ -28,7 +25,7 @@ class Stream(Protocol[In, Out]):
     def close(self) -> list[Out]: ...
 
 
-def drain(stream: Stream[In, Out], items: Iterable[In]) -> Iterator[Out]:
+def drain[In, Out](stream: Stream[In, Out], items: Iterable[In]) -> Iterator[Out]:
     for item in items:
         yield from stream.push(item)
     yield from stream.close()

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,8 +13,6 @@ from affectjax.errors import InputError
 from affectjax.losses.objective import Variables
 from affectjax.progress import log
 from affectjax.runs import Run
-
-T = TypeVar("T")
 
 _LOG_EVERY = 10
 
@@ -38,7 +36,7 @@ class Journal:
         if 0 < done < steps:
             log.info(f"{stage}: resuming from step {done}")
 
-    def timing(self, batches: Iterator[T]) -> Iterator[T]:
+    def timing[T](self, batches: Iterator[T]) -> Iterator[T]:
         """Pass batches on, noting how long they keep training waiting."""
         asked = None
         for batch in batches:

@@ -71,7 +71,8 @@ class StageRunner:
                     journal.check(step, state.variables)
                     scores = validate(all_variables(state)) if validate and due else {}
                     journal.publish(step, scores)
-                    saved.save(step, state, scores.get("error", -step) if due else UNRANKED)
+                    error = scores["error"] if scores else -step  # Or else the latest is best.
+                    saved.save(step, state, error if due else UNRANKED)
                 if stopping:
                     log.warning(f"Stopped by SIGTERM at step {step}; run it again to resume")
                     raise SystemExit(termination.EXIT_STATUS)

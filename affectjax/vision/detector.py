@@ -32,7 +32,7 @@ class Detector:
         turns = np.exp(1j * np.angle(as_complex(left_eyes - right_eyes)))
         edges = turns * MARGIN * extents.max(axis=1) / _SIZE * window.edge
         found: list[Square] = []
-        for square in map(Square, centres.tolist(), edges.tolist()):
+        for square in map(Square, centres.tolist(), edges.tolist(), strict=True):
             if not any(same_face(square, other) for other in found):
                 found.append(square)
         return found

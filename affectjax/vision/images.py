@@ -25,7 +25,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path, formats=_FORMATS) as image:
             yield image
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except Exception as error:  # Pillow's decoders raise many kinds.
         raise InputError(

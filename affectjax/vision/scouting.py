@@ -28,7 +28,7 @@ def _propose(work: tuple[Frame, list[Square]]) -> tuple[Frame, Proposals]:
     return frame, {window: load_networks().detect(frame.picture, window) for window in windows}
 
 
-def scout(frames: Iterable[Frame]) -> Generator[tuple[Frame, Proposals], None, None]:
+def scout(frames: Iterable[Frame]) -> Generator[tuple[Frame, Proposals]]:
     """The frames, which are drawn on a thread of their own."""
     with contextlib.closing(parallel.read_ahead(_likely_windows(frames), _FRAMES_AHEAD)) as work:
         yield from parallel.map_ahead(_propose, work, min(parallel.cores(), 2), _FRAMES_AHEAD)

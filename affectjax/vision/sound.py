@@ -16,7 +16,7 @@ _RATE = 48_000
 _OVERRUN = 60.0  # Seconds past the length that the file declares.
 
 
-def _decoded(path: Path) -> Generator[av.AudioFrame, None, None]:
+def _decoded(path: Path) -> Generator[av.AudioFrame]:
     """The first track, on a player's clock, less whatever cannot be decoded."""
     with open_video(path) as video, contextlib.suppress(FFmpegError):
         tracks = [one for one in video.container.streams.audio if one.codec_context is not None]
@@ -36,7 +36,7 @@ def _decoded(path: Path) -> Generator[av.AudioFrame, None, None]:
                     yield frame
 
 
-def _evened(path: Path | None) -> Generator[av.AudioFrame, None, None]:
+def _evened(path: Path | None) -> Generator[av.AudioFrame]:
     """In one format from time 0, with silence wherever sound is missing."""
     if path is None:
         return

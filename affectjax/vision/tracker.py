@@ -155,7 +155,7 @@ def _look(
     return _Sighting(square, presence, mesh, Seen(place, Appearance.of(picture, place)), track)
 
 
-def track(frames: Iterable[Frame]) -> Generator[TrackedFrame, None, None]:
+def track(frames: Iterable[Frame]) -> Generator[TrackedFrame]:
     """What one ``Tracker`` gives for each frame, but sooner: other cores work ahead of it."""
     tracker = Tracker()
     with contextlib.closing(scout(frames)) as scouted:

@@ -39,7 +39,9 @@ class Tower(nn.Module):
         widths = [width * factor for factor in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
         # From 2x2 to 1x1 maps, two of the three taps meet them; on 1x1 maps, only the middle one.
         sizes = [(3, 3)] * 6 + [(2, 1), (1, 1)]
-        self.blocks = nn.Sequential(*map(Block, widths, widths[1:], sizes, [groups] * 8))
+        self.blocks = nn.Sequential(
+            *map(Block, widths[:-1], widths[1:], sizes, [groups] * 8, strict=True)
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         x = nn.functional.max_pool2d(self.stem(x), 3, 2, 1).relu_()

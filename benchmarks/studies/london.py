@@ -14,7 +14,6 @@ import cv2
 import numpy as np
 import pandas as pd
 from scipy.interpolate import RBFInterpolator
-from scipy.stats import mannwhitneyu
 
 from affectjax import parallel
 from affectjax.vision.encoding import write_video
@@ -104,7 +103,7 @@ def splits(data: Path, validation: int = 10) -> pd.Series:
 
 def auc(present: pd.Series, absent: pd.Series) -> float:
     """The chance that a score with the movement is above one without it."""
-    return float(mannwhitneyu(present, absent).statistic) / (len(present) * len(absent))
+    return float(np.mean(np.sign(np.subtract.outer(np.array(present), np.array(absent)))) + 1) / 2
 
 
 def run_folder(out: Path, preset: str, overrides: Mapping[str, Any]) -> Path:

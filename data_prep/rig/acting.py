@@ -42,7 +42,7 @@ def _expression(
 def _eased(rng: np.random.Generator, poses: np.ndarray, pace: float) -> np.ndarray:
     """A frame for each of ``poses``, going smoothly through them at about ``pace`` frames each."""
     frames = len(poses)
-    knots = np.cumsum(np.ceil(pace * rng.uniform(0.5, 1.5, frames + 1)))
+    knots = np.cumsum(np.ceil(pace * rng.uniform(0.5, 1.5, frames + 1))).astype(int)
     knots -= rng.integers(knots[0], knots[1])
     piece, share = np.divmod(np.interp(np.arange(frames), knots, np.arange(len(knots))), 1)
     before, after = (poses[(piece.astype(int) + step) % frames] for step in (0, 1))

@@ -2,13 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import flax.linen as nn
 import jax
 from jaxtyping import Array
 
-F = TypeVar("F", bound=Callable[..., Any])
 Layers = Callable[[Any, Array, bool], Array]
 """``(module, inputs, train)``, for a Linen module that is bound to its variables."""
 
@@ -23,20 +22,20 @@ def plain_forms() -> Any:
     return _plain_only(True)
 
 
-def choose(plain: Callable[..., Any], cpu: Callable[..., Any], *arrays: Any) -> Any:
-    """Both forms are traced, and one is kept when the program is lowered for its device."""
+def choose(plain: Callable[..., Any], *arrays: Any, **forms: Callable[..., Any]) -> Any:
+    """``forms`` go by platform. All are traced, and one is kept when the program is lowered."""
     if _plain_only.value:
         return plain(*arrays)
     if CORES in jax.sharding.get_abstract_mesh().axis_names:  # The device is already known.
-        return cpu(*arrays)
-    return jax.lax.platform_dependent(*arrays, cpu=cpu, default=plain)
+        return forms.get("cpu", plain)(*arrays)
+    return jax.lax.platform_dependent(*arrays, default=plain, **forms)
 
 
-def with_cpu_form(cpu: Callable[..., Any]) -> Callable[[F], F]:
+def with_cpu_form[F: Callable[..., Any]](cpu: Callable[..., Any]) -> Callable[[F], F]:
     """A decorator for a plain function of arrays."""
 
     def decorate(plain: F) -> F:
-        return cast(F, functools.wraps(plain)(lambda *arrays: choose(plain, cpu, *arrays)))
+        return cast(F, functools.wraps(plain)(lambda *arrays: choose(plain, *arrays, cpu=cpu)))
 
     return decorate
 
@@ -54,7 +53,7 @@ def choose_layers(plain: Layers, cpu: Layers, module: nn.Module, inputs: Array, 
         apply = nn.apply(form, unbound, mutable=mutable)
         return lambda inputs: apply(variables, inputs, train, rngs=rngs)
 
-    outputs, updates = choose(pure(plain), pure(cpu), inputs)
+    outputs, updates = choose(pure(plain), inputs, cpu=pure(cpu))
     for collection, values in updates.items():
         for name, value in values.items():
             module.put_variable(collection, name, value)

@@ -14,7 +14,7 @@ from affectjax.kernels._backend.dispatch import CORES, choose
 
 def map_examples(function: Callable[..., Any], *batches: Any) -> Any:
     """``jax.vmap(function)(*batches)``."""
-    return choose(jax.vmap(function), lambda *batches: in_turn(function, *batches), *batches)
+    return choose(jax.vmap(function), *batches, cpu=lambda *batches: in_turn(function, *batches))
 
 
 def in_turn(function: Callable[..., Any], *batches: Any) -> Any:

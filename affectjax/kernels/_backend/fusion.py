@@ -2,15 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import jax
 from jax.experimental.xla_metadata import set_xla_metadata
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def unfused(function: F) -> F:
+def unfused[F: Callable[..., Any]](function: F) -> F:
     """On a CPU, a loop that takes in a neighbour's reshape or shift is no longer vectorised.
 
     ``lax.optimization_barrier`` will not do: XLA drops it there before it fuses.

@@ -52,7 +52,7 @@ def conv_general_dilated(maps: Array, kernel: Array, *arguments: Any, **options:
 
     if kernel.shape[-1] < _MANY_FEATURES or maps.dtype == jnp.bfloat16:
         return plain(maps, kernel)
-    return choose(plain, _winograd, maps, kernel)
+    return choose(plain, maps, kernel, cpu=_winograd)
 
 
 def convolve_3x3(

@@ -38,8 +38,10 @@ def convolve(
             f"at stride {stride}, but {kernel.shape=}; slice it with live_taps."
         )
 
-    products = functools.partial(as_products, size=size, stride=stride)
-    return choose(functools.partial(_plain, size=size, stride=stride), products, maps, kernel.mT)
+    plain, products = (
+        functools.partial(form, size=size, stride=stride) for form in (_plain, as_products)
+    )
+    return choose(plain, maps, kernel.mT, cpu=products)
 
 
 def _plain(maps: Maps, kernel: Kernel, size: int, stride: int) -> Result:

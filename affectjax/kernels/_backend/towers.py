@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -16,14 +16,12 @@ from affectjax.kernels._backend.examples import in_turn
 from affectjax.kernels._backend.fusion import unfused
 from affectjax.kernels._backend.small_maps import as_products
 
-T = TypeVar("T", bound=type)
-
 _KEPT = "convolution"
 _SIDES = range(8, 65, 4)  # Of the patches that the stem and the products suit.
 _resnet18_classes: set[type] = set()
 
 
-def resnet18(module: T) -> T:
+def resnet18[T: type](module: T) -> T:
     """Marks the module that :func:`_resnet18` equals. Its subclasses may not."""
     _resnet18_classes.add(module)
     return module

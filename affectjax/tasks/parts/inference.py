@@ -2,17 +2,18 @@
 
 import abc
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import numpy as np
 import pandas as pd
 from jaxtyping import Array
 
+from affectjax.config import Config
 from affectjax.errors import InputError
 from affectjax.labels.clips import Intervals
 from affectjax.losses.objective import Variables
-from affectjax.tasks.parts.training import ConfigT, Statistics
+from affectjax.tasks.parts.training import Statistics
 from affectjax.tasks.streams import Predictor, Preprocessing, Recorder
 
 FRAMES, EVENTS = ".csv", ".events.csv"
@@ -24,7 +25,7 @@ class Exportable(NamedTuple):
     shapes: list[jax.ShapeDtypeStruct]
 
 
-class Inference(abc.ABC, Generic[ConfigT]):
+class Inference[ConfigT: Config](abc.ABC):
     suffix: ClassVar[str] = FRAMES
     """How its file's name ends, which says whether a row is a frame or an event."""
 

@@ -2,18 +2,19 @@
 
 import abc
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from affectjax.config import Config
 from affectjax.records import Dataset
-from affectjax.tasks.parts.training import ConfigT, Statistics
+from affectjax.tasks.parts.training import Statistics
 
 Metric = Callable[[np.ndarray, np.ndarray], float]
 
 
-class Scoring(abc.ABC, Generic[ConfigT]):
+class Scoring[ConfigT: Config](abc.ABC):
     metrics: ClassVar[Mapping[str, Metric]]
     default_folds: ClassVar[int | str] = 4
 

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 from jaxtyping import PRNGKeyArray
 
@@ -14,7 +14,6 @@ from affectjax.losses.objective import Loss, Objective, Variables
 from affectjax.records import Dataset
 from affectjax.tasks.streams import Predictor
 
-ConfigT = TypeVar("ConfigT", bound=Config)
 Statistics = dict[str, Any]
 
 
@@ -44,7 +43,7 @@ class Stage:
     """The networks of its model that a CPU should share among its cores."""
 
 
-class Training(abc.ABC, Generic[ConfigT]):
+class Training[ConfigT: Config](abc.ABC):
     named_losses: ClassVar[Mapping[str, Loss]]
     output_axes: ClassVar[Mapping[str, int]] = {}
     """For fine-tuning: the weights that have a part for each output, and along which axis."""

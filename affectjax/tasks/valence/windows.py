@@ -2,14 +2,11 @@
 
 import collections
 import dataclasses
-from typing import Generic, TypeVar
 
 import numpy as np
 from jaxtyping import Bool, Int
 
 from affectjax.records import Record
-
-T = TypeVar("T")
 
 
 def around(
@@ -28,12 +25,12 @@ def around(
 
 
 @dataclasses.dataclass
-class _Stretch(Generic[T]):
+class _Stretch[T]:
     recent: collections.deque[T | None]
     last_frame: int
 
 
-class SlidingWindows(Generic[T]):
+class SlidingWindows[T]:
     """The windows of :func:`around`, each as soon as it is whole. Padding is None."""
 
     def __init__(self, length: int) -> None:
