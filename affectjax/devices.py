@@ -21,6 +21,8 @@ _ONE_THREAD = {
     "xla_cpu_multi_thread_eigen": False,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
+# On an H100, cuBLAS ran CFLF's steps a little faster than Triton, and compiled in half the time.
+_CUBLAS = {"xla_gpu_enable_triton_gemm": False}
 
 
 class Shardings(NamedTuple):
@@ -63,6 +65,8 @@ class Shardings(NamedTuple):
 
         if self._by_core:
             options |= {"compiler_options": _ONE_THREAD}
+        elif self.replicated.mesh.devices.flat[0].platform == "gpu":
+            options |= {"compiler_options": _CUBLAS}
         traced = on_cores if self._by_core else function
         return jax.jit(traced, out_shardings=self.replicated, **options)
 

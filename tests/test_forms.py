@@ -1,4 +1,4 @@
-"""A CPU's forms give the plain forms' results, and both take every JAX transformation."""
+"""Each device's forms give the plain forms' results, and both take every JAX transformation."""
 
 import functools
 import re
@@ -12,6 +12,8 @@ from helpers import random_like
 from jax.flatten_util import ravel_pytree
 
 from affectjax import kernels, models
+from affectjax.kernels import taps
+from affectjax.kernels._backend import rows
 from affectjax.models import pixels
 from benchmarks import attention, workloads
 
@@ -166,7 +168,30 @@ def test_one_trace_gives_each_platform_its_own_form():
         traced.lower(lowering_platforms=(name,)).as_text() for name in ("cpu", "cuda", "tpu")
     )
     assert "stablehlo.convolution" not in cpu
-    assert cuda.count("feature_group_count = 9") == tpu.count("feature_group_count = 9") > 0
+    assert "stablehlo.convolution" not in cuda
+    assert "feature_group_count = 9" in tpu
+
+
+@pytest.mark.usefixtures("float64")
+@pytest.mark.parametrize("side", [1, 2, 3, 4, 7, 32])
+@pytest.mark.parametrize(("size", "stride"), [(7, 2), (3, 1), (3, 2), (1, 2)])
+def test_the_gpus_product_is_the_convolution(side, size, stride):
+    live, edges = taps.live_taps(side, size, stride), [(size // 2, size // 2)] * 2
+    maps, kernel = np.float64(normal(2, side, side, 3)), np.float64(normal(size, size, 3, 5))
+
+    def product(maps, kernel):
+        padding = taps.live_padding(side, size, stride)
+        return rows.as_one_product(maps, kernel[live, live], stride, padding)
+
+    def plain(maps, kernel):
+        layouts = {"dimension_numbers": ("NHWC", "HWIO", "NHWC")}
+        return jax.lax.conv_general_dilated(maps, kernel, (stride, stride), edges, **layouts)
+
+    found, expected = (
+        jax.jit(jax.value_and_grad(total_of(form), (0, 1)))(maps, kernel)
+        for form in (product, plain)
+    )
+    assert_close(found, expected, 1e-12)
 
 
 def test_no_product_rounds_the_patches_positions():
