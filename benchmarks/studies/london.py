@@ -31,8 +31,8 @@ def people(data: Path) -> list[str]:
 
 
 @functools.cache
-def portrait(data: Path, person: str, look: str) -> Portrait:
-    return Portrait.read(data / "london" / person / f"{look}.jpg", SIZE)
+def portrait(data: Path, person: str, look: str, size: int = SIZE) -> Portrait:
+    return Portrait.read(data / "london" / person / f"{look}.jpg", size)
 
 
 def random_for(*purpose: object) -> np.random.Generator:
@@ -41,19 +41,21 @@ def random_for(*purpose: object) -> np.random.Generator:
 
 def morph(neutral: Portrait, smiling: Portrait, fractions: np.ndarray) -> Iterator[Picture]:
     """Warp both photographs to the shape in between, and blend them."""
-    rim = SIZE * np.array(
+    size = len(neutral.picture)
+    rim = size * np.array(
         [(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1) if (x, y) != (0.5, 0.5)]
     )
     movement = np.r_[smiling.landmarks - neutral.landmarks, np.zeros_like(rim)]
     spline = RBFInterpolator(np.r_[smiling.landmarks, rim], movement, smoothing=20)
-    coarse = spline(4 * pixel_grid(SIZE // 4).reshape(-1, 2)).reshape(SIZE // 4, SIZE // 4, 2)
-    field, grid = cv2.resize(coarse.astype(np.float32), (SIZE, SIZE)), pixel_grid(SIZE)
+    coarse = spline(4 * pixel_grid(size // 4).reshape(-1, 2)).reshape(size // 4, size // 4, 2)
+    field, grid = cv2.resize(coarse.astype(np.float32), (size, size)), pixel_grid(size)
     for share in fractions.tolist():
         early = resample(neutral.picture, grid - share * field)
         late = resample(smiling.picture, grid + (1 - share) * field)
         yield cv2.addWeighted(early, 1 - share, late, share, 0)
 
 
+@functools.cache
 def smile_sizes(data: Path) -> pd.Series:
     """How far each person's mouth corners move, over the 95th percentile of that; at most 1."""
 

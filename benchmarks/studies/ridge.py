@@ -1,38 +1,58 @@
 """The baseline that a network has to beat: ridge regression on the aligned landmarks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from affectjax import metrics
-from affectjax.records import Dataset
+from affectjax.labels.locate import USABLE
+from affectjax.records import Dataset, Record
 
 _PENALTIES = 10.0 ** np.arange(-5, 1)
 
 
+def _points(records: Iterable[Record]) -> np.ndarray:
+    return np.stack([record["landmarks"].ravel() for record in records]).astype(float)
+
+
+class Ridge:
+    """Fitted to ``labels``. Each AU's penalty is the one with the best ICC on validation people."""
+
+    def __init__(self, data: Dataset, labels: pd.DataFrame) -> None:
+        points = _points(data.stream(np.arange(len(data))))
+        spread, choosing = points.std(axis=0), data.labels_of(data.subjects("val")).query(USABLE)
+        self._lines = {}
+        for au, fitted in labels.query(USABLE).groupby("output"):
+            x, y = points[fitted["record"]], fitted["value"].to_numpy()
+            centred = (x - x.mean(axis=0)) / spread
+            gram, moment = centred.T @ centred / len(x), centred.T @ y / len(x)
+            slopes = [
+                np.linalg.solve(gram + p * np.eye(len(gram)), moment) / spread for p in _PENALTIES
+            ]
+            chosen = choosing[choosing["output"] == au]
+            self._lines[au] = max(
+                ((slope, y.mean() - x.mean(axis=0) @ slope) for slope in slopes),
+                key=lambda line, chosen=chosen: metrics.icc(
+                    chosen["value"].to_numpy(),
+                    (points[chosen["record"]] @ line[0] + line[1]).clip(0, 5),
+                ),
+            )
+
+    def __call__(self, records: Iterable[Record]) -> pd.DataFrame:
+        """A column for each AU, unclipped, so that its faint scores still rank."""
+        points = _points(records)
+        return pd.DataFrame(
+            {au: points @ slope + base for au, (slope, base) in self._lines.items()}
+        )
+
+
 def ridge_pairs(data: Dataset, labels: pd.DataFrame, scored: Sequence[str]) -> pd.DataFrame:
-    """Fit ``labels``, and give the ``scored`` people's labels with a ``prediction`` each.
-
-    Each AU's penalty is the one with the best ICC on the validation people.
-    """
-    points = np.stack([record["landmarks"].ravel() for record in data.stream(np.arange(len(data)))])
-    points = (points - points.mean(axis=0, dtype=float)) / points.std(axis=0, dtype=float)
-    choosing, scoring = (data.labels_of(people) for people in (data.subjects("val"), scored))
-
-    def for_au(au: str) -> pd.DataFrame:
-        fitted, chosen, rows = (one[one["output"] == au] for one in (labels, choosing, scoring))
-        x, y = points[fitted["record"]], fitted["value"].to_numpy()
-        centred = x - x.mean(axis=0)
-        gram, moment = centred.T @ centred / len(x), centred.T @ y / len(x)
-        fits = (
-            np.linalg.solve(gram + penalty * np.eye(len(gram)), moment) for penalty in _PENALTIES
-        )
-        predictions = [np.clip((points - x.mean(axis=0)) @ fit + y.mean(), 0, 5) for fit in fits]
-        best = max(
-            predictions,
-            key=lambda one: metrics.icc(chosen["value"].to_numpy(), one[chosen["record"]]),
-        )
-        return rows.assign(prediction=best[rows["record"]])
-
-    return pd.concat(map(for_au, data.outputs))
+    """Fit ``labels``, and give the ``scored`` people's labels with a ``prediction`` each."""
+    rows = data.labels_of(scored)
+    scores = Ridge(data, labels)(data.stream(np.arange(len(data)))).clip(0, 5)
+    return rows.assign(
+        prediction=scores.to_numpy()[
+            rows["record"], scores.columns.get_indexer(pd.Index(rows["output"]))
+        ]
+    )

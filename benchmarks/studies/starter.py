@@ -1,7 +1,7 @@
 """Train the starter model, check it, and put the AUs that pass into ``OUT/starter``."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +9,45 @@ import jax
 
 import affectjax
 from affectjax import storage, tasks
+from affectjax.inference.model import Model
 from affectjax.runs import Run
 from affectjax.training import fine_tuning
-from benchmarks.starter import checks, recipe
+from benchmarks.starter import checks, real, recipe
+from benchmarks.studies.ridge import Ridge
+
+
+def _write_with_only(model: Model, aus: Sequence[str], folder: Path) -> None:
+    training = tasks.au.TASK.training(model.config, aus)
+    constant = {au: model.description.statistics["constant"][au] for au in aus}
+    about = dataclasses.replace(model.description, outputs=aus, statistics={"constant": constant})
+    with Run.writing(storage.any_path(folder), about, overwrite=True) as shipped:
+        shipped.finish(fine_tuning.adopt(training.initialise(jax.random.key(0)), training, model))
 
 
 def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    model = affectjax.load(recipe.train(data, out, overrides))
-    found = {condition: checks.check(model, data, condition) for condition in checks.CONDITIONS}
-    # AU12 ships one pair of photographs short of its bar, and the model card says so.
-    passed = sorted(
-        {"AU12", *(au for au, figures in found["as filmed"].items() if figures["passes"])}
+    """With ``overrides`` it is a trial, which is checked on validation people, and not shipped."""
+    split = "val" if overrides else "test"
+    prepared, truth = recipe.prepare(data, out)
+    model = affectjax.load(recipe.train(prepared, out, overrides))
+    ridge, faces = (
+        Ridge(prepared, prepared.labels_of(prepared.subjects("train"))),
+        real.faces(data, split),
     )
-    training = tasks.au.TASK.training(model.config, passed)
-    constant = {au: model.description.statistics["constant"][au] for au in passed}
-    about = dataclasses.replace(
-        model.description, outputs=passed, statistics={"constant": constant}
-    )
-    with Run.writing(storage.any_path(out / "starter"), about, overwrite=True) as shipped:
-        shipped.finish(fine_tuning.adopt(training.initialise(jax.random.key(0)), training, model))
-    return found
+    ours = checks.intensities(model, faces)
+    peers = {"ridge": checks.ridge_intensities(ridge, faces), "landmarker": faces.landmarker}
+    rig = checks.on_rig(model, prepared, truth, split)
+    resting = checks.at_rest(ours, real.photographs(data, split))
+    aucs = checks.on_real({"ours": ours, **peers}, data, split)
+    failures = checks.failures(rig, resting, aucs)
+    if split == "test":
+        _write_with_only(
+            model, [au for au, missed in failures.items() if not missed], out / "starter"
+        )
+    return {
+        "people": split,
+        "rig": rig.round(3).to_dict("index"),
+        "at rest": resting.to_dict("index"),
+        "real": aucs.round(3).reset_index().to_dict("records"),
+        "blinks": checks.blinks(ours, split),
+        "failures": failures,
+    }

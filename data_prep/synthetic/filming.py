@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+import cv2
 import numpy as np
 
+from affectjax.records.schema import decode_crop, encode_crop
 from affectjax.vision.geometry import Square
 from affectjax.vision.pictures import Picture
 
@@ -27,3 +29,11 @@ def film(
         seen = view.sample(picture.astype(np.float32), size) * np.float32(1 + flicker * light)
         seen += noise * rng.standard_normal((size, size, 1), np.float32)
         yield np.clip(seen + 0.5, 0, 255).astype(np.uint8)
+
+
+def cheapen(pictures: Iterable[Picture], rng: np.random.Generator) -> Iterator[Picture]:
+    """As a random, poorer camera would keep them: with fewer pixels, and compressed."""
+    scale, quality = min(rng.uniform(0.45, 1.3), 1), int(rng.uniform(25, 100))
+    for picture in pictures:
+        small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        yield decode_crop(encode_crop(small, quality))

@@ -12,7 +12,6 @@ from matplotlib import cbook
 
 from affectjax.errors import InputError
 from affectjax.vision.align import Landmarks, aligned_square
-from affectjax.vision.geometry import Square
 from affectjax.vision.images import read_image
 from affectjax.vision.pictures import Picture
 from affectjax.vision.tracker import Tracker
@@ -71,9 +70,12 @@ class Portrait:
         faces = Tracker()(picture)
         if len(faces) != 1:
             raise InputError(f"{path} has {len(faces)} faces; a portrait has one")
-        centre, edge = aligned_square(faces[0].landmarks)
-        frame = Square(centre, edge * _MARGIN)
-        return cls(frame.cut(picture, size), frame.from_picture(faces[0].landmarks) * size)
+        return cls.around(picture, faces[0].landmarks, size)
+
+    @classmethod
+    def around(cls, picture: Picture, landmarks: Landmarks, size: int) -> "Portrait":
+        frame = aligned_square(landmarks).scaled(_MARGIN)
+        return cls(frame.cut(picture, size), frame.from_picture(landmarks) * size)
 
     @classmethod
     def sample(cls, size: int) -> "Portrait":
