@@ -23,7 +23,8 @@ class Network:
         for index, value in zip(self._inputs, inputs, strict=True):
             self._interpreter.set_tensor(index, value[np.newaxis])
         self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+        outputs = map(self._interpreter.get_tensor, self._outputs)
+        return [output[0] if len(output) == 1 else output for output in outputs]
 
 
 def slice_model(model: Any, inputs: Sequence[int], outputs: Sequence[int]) -> bytes:

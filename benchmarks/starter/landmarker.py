@@ -49,7 +49,7 @@ class Landmarker:
         rough = self._find(picture, Square.around(landmarks, 36, 45, mesh.MARGIN))
         points = self._find(picture, mesh.square_for(rough[:468]))
         (values,) = self._scores(points[self._names["landmarks"]].astype(np.float32))
-        scores = pd.Series(np.ravel(values), self._names["scores"])
+        scores = pd.Series(values, self._names["scores"])
         upper, lower, right, left = points[mesh.DLIB_68[[62, 66, 36, 45]]]
         gap = float(np.linalg.norm(upper - lower) / np.linalg.norm(left - right))
         return {"AU25": gap} | {au: scores.filter(like=name).mean() for au, name in _SCORES.items()}

@@ -19,7 +19,7 @@ from benchmarks.studies import london
 from data_prep.rig import acting, actions
 from data_prep.rig.fitting import Head, fit
 from data_prep.rig.looks import Look
-from data_prep.rig.model import Rig
+from data_prep.rig.model import INNER_LIPS, LIDS, Rig
 from data_prep.rig.rendering import Scene
 from data_prep.synthetic import curves
 from data_prep.synthetic.portrait import Portrait, Pull
@@ -50,7 +50,7 @@ def _apart(faces: Sequence[Portrait], upper: list[int], lower: list[int]) -> np.
 
 
 def _lip_gap(faces: Sequence[Portrait]) -> np.ndarray:
-    return _apart(faces, [61, 62, 63], [67, 66, 65])
+    return _apart(faces, *INNER_LIPS)
 
 
 def _take(
@@ -153,7 +153,7 @@ def _speaking(video: Path) -> list[Portrait]:
 def speech(data: Path, speaker: str, rng: np.random.Generator, frames: int, pace: float) -> Take:
     """Some frames of a GRID speaker, labelled by landmarks against that speaker's own rest."""
     faces = _speaking(data / "video/grid" / f"{speaker}.mpg")
-    chin, eyes = _apart(faces, [33], [8]), _apart(faces, [37, 38, 43, 44], [41, 40, 47, 46])
+    chin, eyes = _apart(faces, [33], [8]), np.mean([_apart(faces, *eye) for eye in LIDS], axis=0)
     shown = {
         "AU26": (chin - np.quantile(chin, 0.2)) / _LONGEST_DROP,
         "AU45": (0.8 - eyes / np.median(eyes)) / 0.5,

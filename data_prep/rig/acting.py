@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from data_prep.rig.actions import ACTIONS, Moment
+from data_prep.synthetic.curves import ease
 
 Combinations = Sequence[tuple[int, ...]]
 
@@ -44,9 +45,9 @@ def _eased(rng: np.random.Generator, poses: np.ndarray, pace: float) -> np.ndarr
     frames = len(poses)
     knots = np.cumsum(np.ceil(pace * rng.uniform(0.5, 1.5, frames + 1))).astype(int)
     knots -= rng.integers(knots[0], knots[1])
-    piece, share = np.divmod(np.interp(np.arange(frames), knots, np.arange(len(knots))), 1)
-    before, after = (poses[(piece.astype(int) + step) % frames] for step in (0, 1))
-    return before + ((after - before).T * np.sin(share * np.pi / 2) ** 2).T
+    piece, share = ease(frames, knots)
+    before, after = (poses[(piece + step) % frames] for step in (0, 1))
+    return before + ((after - before).T * share).T
 
 
 def perform(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from data_prep.rig.model import Rig, Vertices
+from data_prep.rig.model import INNER_LIPS, LIDS, Rig, Vertices
 
 # The weight of each shape at intensity 5. Some are faint at 1, so they go further.
 _SHAPES = {
@@ -35,8 +35,6 @@ ACTIONS = (*_SHAPES, "AU45")
 
 SIDES = "_R", "_L"
 """In the picture's order, from left to right."""
-_LIDS = ([37, 38], [41, 40]), ([43, 44], [47, 46])
-_LIPS = [61, 62, 63], [67, 66, 65]
 _LOOKING_DOWN = np.radians(35)  # The gaze at which the rig's lids have followed it all the way.
 
 Levels = Mapping[str, Float[np.ndarray, " 2"]]
@@ -76,7 +74,7 @@ def move(rig: Rig, resting: Vertices, moment: Moment) -> Vertices:
         # A blink shuts whatever gap this person's lids have, after the other actions.
         shutting = [
             max(_gap(rig, vertices, *lids), 0) / -_gap(rig, rig.shapes[f"eyeBlink{side}"], *lids)
-            for side, lids in zip(SIDES, _LIDS, strict=True)
+            for side, lids in zip(SIDES, LIDS, strict=True)
         ]
         add("eyeBlink", moment.levels["AU45"] * shutting)
     return vertices
@@ -86,4 +84,4 @@ def lips_apart(rig: Rig, moment: Moment) -> float:
     """How much further than at rest, in outer eye spans."""
     right, left = rig.vertices[rig.landmarks[[36, 45]], 0]
     opened = move(rig, rig.vertices, moment) - rig.vertices
-    return _gap(rig, opened, *_LIPS) / float(left - right)
+    return _gap(rig, opened, *INNER_LIPS) / float(left - right)

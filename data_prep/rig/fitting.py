@@ -8,11 +8,10 @@ from jaxtyping import Float
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from data_prep.rig.model import Rig, Vertices, rotation
+from data_prep.rig.model import INNER_LIPS, Rig, Vertices, rotation
 from data_prep.synthetic.portrait import Portrait
 
 _JAW = np.arange(17)
-_INNER_LIPS = [61, 62, 63], [67, 66, 65]
 _LANDMARK_ERROR = 0.25  # Centimetres, against identity modes of unit variance.
 _WARP_REACH, _WARP_SLACK = 2.5, 0.01
 
@@ -35,7 +34,7 @@ class Head:
 
 def _with_lips_together(points: np.ndarray) -> np.ndarray:
     """The rig's mouth stays shut, and an open one in a portrait is only texture."""
-    upper, lower = _INNER_LIPS
+    upper, lower = INNER_LIPS
     points = points.copy()
     points[..., upper, :] = points[..., lower, :] = (
         points[..., upper, :] + points[..., lower, :]

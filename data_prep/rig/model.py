@@ -9,6 +9,10 @@ from scipy.spatial.transform import Rotation
 
 Vertices = Float[np.ndarray, "_vertices 3"]
 
+INNER_LIPS = [61, 62, 63], [67, 66, 65]
+LIDS = ([37, 38], [41, 40]), ([43, 44], [47, 46])
+"""Upper and lower landmarks, as ``INNER_LIPS`` are, for the eye on the picture's left and right."""
+
 SKIN, EYE, TEETH, GUMS, THROAT = range(5)
 # Irises are drawn on the sclera, which covers the rig's own.
 _MATERIALS = {
