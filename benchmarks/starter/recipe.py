@@ -25,6 +25,7 @@ SPEAKERS = ("bbaf2n", "lbax4n", "lwbsza", "swiz3n")
 
 OVERRIDES = {
     "loss.name": "supervised",
+    "landmarks": True,
     "steps": 3000,
     "batch": 52,
     "segment_frames": 3,

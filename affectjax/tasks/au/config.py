@@ -1,5 +1,6 @@
 """The keys of the action-unit presets."""
 
+import operator
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -27,5 +28,7 @@ class ModelConfig(Section):
 class AUConfig(Config):
     segment_frames: Annotated[int, Field(ge=2)]
     grey: bool
+    # Not stored when it is off, so that runs from before this key still resume.
+    landmarks: Annotated[bool, Field(exclude_if=operator.not_)] = False
     model: ModelConfig
     augment: Augmentation = Augmentation()

@@ -13,6 +13,7 @@ from jaxtyping import Array
 from affectjax.losses.objective import Variables
 from affectjax.models import CFLF, PATCH_NAMES, cut_patches
 from affectjax.records import Record
+from affectjax.tasks.au import geometry
 from affectjax.tasks.au.config import AUConfig
 from affectjax.tasks.batching import Batcher, BatchPredictor
 from affectjax.tasks.face_crops import face_arrays
@@ -34,6 +35,8 @@ def _intensities(
 ) -> tuple[Array, Array]:
     patches = jax.vmap(functools.partial(cut_patches, grey=grey))(crops, landmarks)
     values, attention = model.bind(variables)(patches)
+    if "calibration" in variables:
+        values = geometry.blend(variables["calibration"], landmarks, values)
     return jnp.clip(values, *_SCALE), attention
 
 

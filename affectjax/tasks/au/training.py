@@ -13,6 +13,7 @@ from affectjax.models import PATCH_NAMES, timm
 from affectjax.models.initialising import first_weights
 from affectjax.models.patches import PATCH_SIZE
 from affectjax.objectives.segments import SegmentObjective, Segments
+from affectjax.tasks.au import geometry
 from affectjax.tasks.au.config import AUConfig
 from affectjax.tasks.au.sampling import SegmentSampler
 from affectjax.tasks.parts import Stage, Statistics, Training, TrainingSet
@@ -50,7 +51,9 @@ class AUTraining(Training[AUConfig]):
         variables = first_weights(model, key, jax.ShapeDtypeStruct(shape, jnp.float32))
         if source := self.config.model.weights:
             with pretrained.opened(source, "ResNet-18", "model.width") as weights:
-                return timm.load_towers(variables, weights)
+                variables = timm.load_towers(variables, weights)
+        if self.config.landmarks:
+            return {**variables, "calibration": geometry.unfitted(len(self.outputs))}
         return variables
 
     def stages(self, loss: Loss) -> list[Stage]:
@@ -58,6 +61,12 @@ class AUTraining(Training[AUConfig]):
         model = config.model.build(self.outputs)
         objective = SegmentObjective(model, loss, config.augment, config.grey)
         return [Stage("cflf", objective, self.sampler, towers=objective.narrow_towers)]
+
+    def calibrate(self, training: TrainingSet, variables: Variables) -> Variables:
+        if not self.config.landmarks:
+            return variables
+        fitted = geometry.fit(training.data, training.subjects, self.outputs)
+        return {**variables, "calibration": fitted}
 
     def sampler(self, training: TrainingSet, _: Variables) -> Callable[[int], Segments]:
         return SegmentSampler(training, self.config, self.outputs)
