@@ -26,7 +26,7 @@ SPEAKERS = ("bbaf2n", "lbax4n", "lwbsza", "swiz3n")
 OVERRIDES = {
     "loss.name": "supervised",
     "landmarks": True,
-    "steps": 3000,
+    "steps": 9000,
     "batch": 52,
     "segment_frames": 3,
     "checkpoint_every": 1000,
@@ -46,7 +46,7 @@ def _clips(data: Path) -> Iterator[_Clip]:
     front, left, right = takes.VIEWS
     for person, split in london.splits(data).items():
         if split == "train":
-            kinds = [(takes.acted, view) for view in [front] * 14 + [left, right] * 4]
+            kinds = [(takes.acted, view) for view in [front] * 18 + [left, right] * 5]
             kinds += [(takes.smile, view) for view in [front] * 5 + [left, right] * 3]
         else:
             kinds = [(takes.acted, view) for view in [front] * 3 + [left, right]]
