@@ -8,6 +8,7 @@ import pandas as pd
 from affectjax import metrics
 from affectjax.labels.locate import USABLE
 from affectjax.records import Dataset, Record
+from affectjax.tasks.au.geometry import ridge
 
 _PENALTIES = 10.0 ** np.arange(-5, 1)
 
@@ -25,19 +26,12 @@ class Ridge:
         self._lines = {}
         for au, fitted in labels.query(USABLE).groupby("output"):
             x, y = points[fitted["record"]], fitted["value"].to_numpy()
-            centred = (x - x.mean(axis=0)) / spread
-            gram, moment = centred.T @ centred / len(x), centred.T @ y / len(x)
-            slopes = [
-                np.linalg.solve(gram + p * np.eye(len(gram)), moment) / spread for p in _PENALTIES
-            ]
+            slopes, offsets = ridge(x / spread, y, _PENALTIES)
             chosen = choosing[choosing["output"] == au]
-            self._lines[au] = max(
-                ((slope, y.mean() - x.mean(axis=0) @ slope) for slope in slopes),
-                key=lambda line, chosen=chosen: metrics.icc(
-                    chosen["value"].to_numpy(),
-                    (points[chosen["record"]] @ line[0] + line[1]).clip(0, 5),
-                ),
-            )
+            tried = (points[chosen["record"]] / spread @ slopes + offsets).clip(0, 5)
+            scores = [metrics.icc(chosen["value"].to_numpy(), one) for one in tried.T]
+            best = np.nan_to_num(scores).argmax()
+            self._lines[au] = slopes[:, best] / spread, offsets[best]
 
     def __call__(self, records: Iterable[Record]) -> pd.DataFrame:
         """A column for each AU, unclipped, so that its faint scores still rank."""

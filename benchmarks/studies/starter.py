@@ -10,18 +10,24 @@ import jax
 import affectjax
 from affectjax import storage, tasks
 from affectjax.inference.model import Model
+from affectjax.records import Dataset
 from affectjax.runs import Run
+from affectjax.tasks.parts import TrainingSet
 from affectjax.training import fine_tuning
 from benchmarks.starter import checks, real, recipe
 from benchmarks.studies.ridge import Ridge
 
+KEPT = "AU12", "AU25", "AU26", "AU45"
+"""Programs already read these columns, so they ship whatever their checks say."""
 
-def _write_with_only(model: Model, aus: Sequence[str], folder: Path) -> None:
-    training = tasks.au.TASK.training(model.config, aus)
-    constant = {au: model.description.statistics["constant"][au] for au in aus}
-    about = dataclasses.replace(model.description, outputs=aus, statistics={"constant": constant})
+
+def _write_with_only(model: Model, prepared: Dataset, aus: Sequence[str], folder: Path) -> None:
+    training, about = tasks.au.TASK.training(model.config, aus), model.description
+    constant = {au: about.statistics["constant"][au] for au in aus}
+    about = dataclasses.replace(about, outputs=aus, statistics={"constant": constant})
+    network = fine_tuning.adopt(training.initialise(jax.random.key(0)), training, model)
     with Run.writing(storage.any_path(folder), about, overwrite=True) as shipped:
-        shipped.finish(fine_tuning.adopt(training.initialise(jax.random.key(0)), training, model))
+        shipped.finish(training.calibrate(TrainingSet(prepared, about.train_subjects, {}), network))
 
 
 def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,10 +35,8 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     split = "val" if overrides else "test"
     prepared, truth = recipe.prepare(data, out)
     model = affectjax.load(recipe.train(prepared, out, overrides))
-    ridge, faces = (
-        Ridge(prepared, prepared.labels_of(prepared.subjects("train"))),
-        real.faces(data, split),
-    )
+    ridge = Ridge(prepared, prepared.labels_of(prepared.subjects("train")))
+    faces = real.faces(data, split)
     ours = checks.intensities(model, faces)
     peers = {"ridge": checks.ridge_intensities(ridge, faces), "landmarker": faces.landmarker}
     rig = checks.on_rig(model, prepared, truth, split)
@@ -40,9 +44,8 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     aucs = checks.on_real({"ours": ours, **peers}, data, split)
     failures = checks.failures(rig, resting, aucs)
     if split == "test":
-        _write_with_only(
-            model, [au for au, missed in failures.items() if not missed], out / "starter"
-        )
+        shipped = [au for au, missed in failures.items() if au in KEPT or not missed]
+        _write_with_only(model, prepared, shipped, out / "starter")
     return {
         "people": split,
         "rig": rig.round(3).to_dict("index"),
