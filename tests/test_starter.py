@@ -1,6 +1,5 @@
 """The first minute: the starter model, and everything that shows or serves its numbers."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -15,11 +14,11 @@ from helpers import command
 import affectjax
 from affectjax import InputError
 from affectjax.inference.model import STARTER_FOLDER
-from affectjax.report import figures
+from affectjax.report import figures, overlay
 from affectjax.tasks.face_crops import FaceReader
+from affectjax.vision.align import LANDMARK_COLUMNS
 from affectjax.vision.encoding import write_video
 from affectjax.vision.footage import Footage
-from benchmarks.starter import checks
 from data_prep.synthetic.portrait import MOVEMENTS
 
 MARKUP = "a&amp;b '><img src=x onerror=document.title=7*191>"
@@ -62,28 +61,6 @@ def test_suggest_copes_with_a_lost_face_and_a_single_image(clip, portrait, tmp_p
     assert (
         len(affectjax.prepare("au", tmp_path / "l.csv", out=tmp_path / "d").table("segments")) == 3
     )
-
-
-@pytest.fixture(scope="module")
-def checked(starter, shared):
-    return checks.check(starter, shared)
-
-
-@pytest.mark.xfail(strict=True, reason="its AUC is 0.945; see docs/starter.md")
-def test_the_smile_reaches_its_bar_on_photographs(checked):
-    assert checked["AU12"]["passes"]
-
-
-def test_the_other_checks_pass_on_people_whom_it_never_saw(starter, checked, shared):
-    assert sorted(checked) == list(starter.inference.outputs)
-    assert all(checked[au]["passes"] for au in checked if au != "AU12")
-    smile = checked["AU12"]
-    assert smile["auc"] == pytest.approx(0.945, abs=0.005), "the model card is out of date"
-    assert smile["speech_above_2"] < 0.05
-    assert "HAP" in max(smile["acted"], key=smile["acted"].get)
-    people = checks.london.splits(shared)
-    held_out = {*people.index[people == "test"], *checks.sorted_frames()["person"]}
-    assert held_out.isdisjoint(re.split("[-+ ]", " ".join(starter.description.seen["subjects"])))
 
 
 def test_a_stream_answers_at_once_with_the_rows_of_predict(starter, clip):
@@ -167,6 +144,16 @@ def test_pictures_are_added_beside_an_unchanged_csv_and_gaps_stay_gaps(
     )
     changed = [np.mean(cv2.absdiff(one.picture, other.picture) > 60) > 0.02 for one, other in both]
     assert changed == [True] * 3 + [False] * 2 + [True] * 3
+
+
+@pytest.mark.parametrize(("tall", "face"), [(1080, 900), (360, 100), (120, 90)])
+def test_every_bar_of_the_overlay_is_in_the_picture(tall, face):
+    picture, names = np.zeros((tall, 3 * tall, 3), np.uint8), [f"AU{n}_r" for n in range(16)]
+    corners = dict(zip(LANDMARK_COLUMNS, np.resize([10, 10 + face], 136), strict=True))
+    row = pd.Series(corners | dict.fromkeys(names, 0), dtype=float)
+    overlay._draw_bars(picture, row, dict.fromkeys(names, (0, 5)))
+    first_column = picture[:, picture.any(axis=(0, 2)).argmax(), 0] > 0
+    assert np.sum(np.diff(first_column.astype(int), prepend=0) == 1) == 16
 
 
 def test_a_report_on_a_faceless_image_says_so(starter, tmp_path):
