@@ -44,3 +44,28 @@ def test_the_starter_never_saw_the_people_whom_it_is_checked_on(shared):
     people = {*real.photographs(shared, "test")["person"], *real.sorted_frames("test")["person"]}
     seen = re.split("[- ]", " ".join(affectjax.load().description.seen["subjects"]))
     assert people.isdisjoint(seen)
+
+
+@pytest.fixture(scope="module")
+def scorers(shared):
+    faces = real.faces(shared, "test")
+    return {"ours": checks.intensities(affectjax.load(), faces), "landmarker": faces.landmarker}
+
+
+@pytest.mark.slow
+def test_every_shipped_au_passes_on_real_faces(scorers, shared):
+    ours = scorers["ours"]
+    assert {f"AU{n:02}" for n in (1, 2, 4, 6, 9, 12, 25, 26, 45)} <= set(ours)
+    assert len(ours.columns) >= 12
+    assert (checks.at_rest(ours, real.photographs(shared, "test")) >= 0.9).all(axis=None)
+    aucs = checks.on_real(scorers, shared, "test")
+    assert (aucs["ours"] >= (aucs["landmarker"] - 0.02).clip(lower=0.85)).all()
+    assert aucs["ours"]["AU12", "front photographs"] >= 0.95
+    assert aucs["ours"]["AU12", "turned photographs"] >= 0.93
+
+
+@pytest.mark.slow
+def test_the_cards_threshold_finds_every_blink_and_no_open_eye(scorers):
+    blinks = checks.blinks(scorers["ours"], "test")
+    assert blinks["count"] == 12
+    assert blinks["highest with open eyes"] < 2 < blinks["faintest"]
