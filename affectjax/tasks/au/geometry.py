@@ -5,6 +5,7 @@ The landmarks come from a network that has seen far more faces than a run does.
 
 from collections.abc import Mapping, Sequence
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ _FOLDS = 5
 def _features(landmarks: Float[Array, "faces 68 2"]) -> Float[Array, "faces features"]:
     """The points, and again times the head's turn, since that changes how each movement looks."""
     turn = 3 * (landmarks[:, 30, :1] - (landmarks[:, 0, :1] + landmarks[:, 16, :1]) / 2)
-    points = landmarks.reshape(len(landmarks), _FEATURES // 2) - 0.5
+    points = jax.lax.collapse(landmarks, 1) - 0.5
     return jnp.concatenate([points, points * turn], axis=1)
 
 
