@@ -38,11 +38,17 @@ class Detector:
         return found
 
     def sharpen(self, picture: Picture, square: Square, window: Square) -> Square | None:
-        """A proposal from ``window``, seen again from close by if it was small there."""
+        """A proposal from ``window``, seen again upright if it was not, and closer if small."""
+        if turns := round(np.angle(square.edge / window.edge) / (np.pi / 2)):
+            window = window.scaled(1j**turns)
+            square = self._again(picture, square, window) or square
         if not is_small(square, window):
             return square
         close = Square(square.centre, window.edge * 3 * square.side / window.side)
-        return next((one for one in self(picture, close) if one.offset(square) < 0.5), None)
+        return self._again(picture, square, close)
+
+    def _again(self, picture: Picture, square: Square, window: Square) -> Square | None:
+        return next((one for one in self(picture, window) if one.offset(square) < 0.5), None)
 
     def score(self, picture: Picture, window: Square) -> float:
         """How sure the model is of an upright face in the middle of ``window``."""
