@@ -5,6 +5,8 @@ import collections
 from affectjax.vision.align import aligned_square
 from affectjax.vision.tracker import TrackedFrame
 
+_ALIKE = 0.95
+
 
 class LargestFace:
     """Call it with each tracked frame of one video."""
@@ -17,7 +19,10 @@ class LargestFace:
         """Only the largest face, and always as id 0."""
         if not tracked.faces:
             return tracked
-        largest = max(tracked.faces, key=lambda face: aligned_square(face.landmarks).side)
+        sides = {face.id: aligned_square(face.landmarks).side for face in tracked.faces}
+        # Between faces of nearly one size, the tracker's noise must not pick anew in each frame.
+        level = (face for face in tracked.faces if sides[face.id] >= _ALIKE * max(sides.values()))
+        largest = max(level, key=lambda face: (len(self._frames[face.id]), sides[face.id]))
         self._frames[largest.id].append(tracked.frame.number)
         for face in tracked.faces:
             self._beside[face.id].update(other.id for other in tracked.faces)

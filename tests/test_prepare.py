@@ -15,6 +15,9 @@ from affectjax import InputError
 from affectjax.records import Dataset, decode_crop, framing, writer
 from affectjax.vision import footage, tracker
 from affectjax.vision.encoding import write_video
+from affectjax.vision.footage import Frame
+from affectjax.vision.tracker import Face, TrackedFrame
+from data_prep.subject import LargestFace
 
 
 @pytest.fixture
@@ -107,6 +110,15 @@ def test_two_faces_need_ids_and_get_a_picture(prepare, tmp_path, portrait):
     bright = decode_crop(data[0]["crop"]).mean()
     other = prepare(table | {"face_id": 0}, overwrite=True)
     assert bright > 1.5 * decode_crop(other[0]["crop"]).mean()
+
+
+def test_one_face_keeps_to_one_of_two_faces_of_nearly_one_size(portrait):
+    largest = LargestFace()
+    for number, scale in enumerate([0.99, 1.01, 1.02, 0.98], start=1):
+        faces = [Face(0, 1.0, portrait.landmarks), Face(1, 0.5, scale * portrait.landmarks)]
+        (kept,) = largest(TrackedFrame(Frame(number, 0.0, portrait.picture), faces)).faces
+        assert kept.confidence == 1
+    assert largest.bystanders_frames() == []
 
 
 def test_one_face_takes_no_bystander_for_the_subject(prepare, tmp_path, portrait):
@@ -213,7 +225,8 @@ print(json.dumps(rows, default=float))
 def test_tensorflow_reads_the_folder(au_data, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
     python = tmp_path / "bin" / "python"
-    packages = ["tensorflow-cpu", "tensorflow-datasets", "importlib_resources"]
+    # TensorFlow 2.22 cannot be imported beside NumPy 2.6.
+    packages = ["tensorflow-cpu", "numpy<2.6", "tensorflow-datasets", "importlib_resources"]
     subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
     read = subprocess.check_output([python, "-c", READ_WITH_TENSORFLOW, au_data.folder])
     expected = [
