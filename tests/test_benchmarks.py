@@ -97,6 +97,7 @@ def test_the_towers_operations_are_those_that_xla_counts():
     assert ours == pytest.approx(counted, rel=0.03)
 
 
+@pytest.mark.slow
 def test_sizes_and_dtypes_are_chosen_on_the_command_line_which_writes_its_files(tmp_path):
     chosen = "--only temporal --size 2,3,8 --dtype float32 --dtype bfloat16 --quick"
     files = "--json", tmp_path / "b.json", "--plot", tmp_path / "b.png", "--trace", tmp_path

@@ -75,6 +75,7 @@ def unsplit(tmp_path_factory, clips):
     return affectjax.prepare("au", folder / "l.csv", out=folder / "data")
 
 
+@pytest.mark.slow
 def test_compare_resumes_leaves_busy_runs_and_scores_as_evaluate_does(
     unsplit, tmp_path, monkeypatch
 ):

@@ -72,6 +72,7 @@ def disfa(tmp_path, flashing):
     return tmp_path / "DISFA"
 
 
+@pytest.mark.slow
 def test_disfa_goes_from_its_folder_to_its_protocol_in_two_commands(disfa, tmp_path):
     summary = command(
         "prepare", "au", disfa, "--dataset", "disfa", "--out", tmp_path / "data"

@@ -49,6 +49,7 @@ def assert_same_run(folder, expected):
     np.testing.assert_allclose(*stems, rtol=2e-3)
 
 
+@pytest.mark.slow
 def test_eight_devices_give_the_result_of_one_which_can_restore_it(
     au_data, on_one_device, tmp_path
 ):

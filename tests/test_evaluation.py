@@ -61,6 +61,7 @@ def test_json_replaces_only_its_own_scores(au_model, au_data, tmp_path):
         affectjax.evaluate(au_model, au_data, json=file, overwrite=True)
 
 
+@pytest.mark.slow
 def test_crossval_compiles_once_resumes_and_holds_each_person_out(au_data, tmp_path, caplog):
     options = {"out": tmp_path, "folds": 2, "overrides": TINY_AU}
     with jax.log_compiles():

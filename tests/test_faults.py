@@ -71,7 +71,8 @@ def assert_recovers(arguments, out, expected):
 @pytest.mark.slow
 def test_after_kills_at_random_moments_the_result_is_the_same(job, tmp_path):
     (arguments, expected, seconds), out, killed = job, tmp_path / "out", 0
-    for share in np.random.default_rng(0).uniform(0, 0.7, 3):
+    # The earliest first: with its steps now compiled, the job may end long before it did.
+    for share in np.sort(np.random.default_rng(0).uniform(0, 0.7, 3)):
         finished, process = products(out), start(*arguments, out=out)
         process.stderr.readline()
         wait_for(out, process)

@@ -104,6 +104,7 @@ def float64():
 
 @pytest.mark.usefixtures("float64")
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_the_cpu_form_has_the_plain_forms_outputs_and_gradients(name):
     run, *arguments = in_float64(name)
     both = jax.jit(lambda *xs: (run(*xs), jax.grad(total_of(run), (0, 1))(*xs)))
@@ -116,6 +117,7 @@ def test_the_cpu_form_has_the_plain_forms_outputs_and_gradients(name):
 
 
 @pytest.mark.parametrize("name", [*attention.CASES, *MODELS])
+@pytest.mark.slow
 def test_every_transformation_lowers_for_every_platform(name):
     run, weights, inputs = CASES[name]()
     gradient = jax.grad(jax.checkpoint(total_of(run)))
@@ -204,6 +206,7 @@ def test_no_product_rounds_the_patches_positions():
     assert all("[HIGHEST, HIGHEST]" in product for product in products)
 
 
+@pytest.mark.slow
 def test_augmentation_is_the_same_in_both_forms():
     drawn = workloads.cflf({"batch": 3, "segment_frames": 2})
 

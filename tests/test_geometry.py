@@ -60,6 +60,7 @@ def test_one_person_or_a_few_labels_earn_it_no_say(people, frames):
     assert geometry.fit(data, range(people), ["hidden"])["shares"] < 0.1
 
 
+@pytest.mark.slow
 def test_a_run_with_landmarks_predicts_the_blend(au_data, au_run, clips, tmp_path):
     run = affectjax.train("au", au_data, out=tmp_path, overrides=TINY_AU | {"landmarks": True})
     blended, plain = (affectjax.predict(clips / "s4.mp4", one)["AU12_r"] for one in (run, au_run))

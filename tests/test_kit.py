@@ -44,6 +44,7 @@ def test_the_example_gives_the_weights_of_train(au_data, clips, tmp_path, device
     assert affectjax.predict(clips / "s4.mp4", tmp_path / "own")["AU12_r"].notna().all()
 
 
+@pytest.mark.slow
 def test_the_loss_depends_on_the_key_through_the_augmentation(kit):
     variables, loss = kit.first_weights(), jax.jit(kit.loss)
     batch = kit.batches(variables)(0)

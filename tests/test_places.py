@@ -20,6 +20,7 @@ from affectjax.errors import BusyError
 from affectjax.training import checkpoints
 
 
+@pytest.mark.slow
 def test_brackets_and_a_nameless_owner_change_nothing(clips, au_run, tmp_path, monkeypatch):
     def nameless(uid):
         raise KeyError(f"getpwuid(): uid not found: {uid}")

@@ -64,8 +64,8 @@ def test_a_filled_in_table_goes_straight_into_prepare(clips, tmp_path, options):
 
 
 def test_an_au_that_the_model_lacks_points_to_random_stretches(clips, tmp_path):
-    with pytest.raises(InputError, match=r"AU04.*--random"):
-        affectjax.suggest(clips / "s0.mp4", out=tmp_path / "labels.csv", aus=["AU04"])
+    with pytest.raises(InputError, match=r"AU23.*--random"):
+        affectjax.suggest(clips / "s0.mp4", out=tmp_path / "labels.csv", aus=["AU23"])
 
 
 def test_fine_tuning_keeps_the_towers_and_each_shared_au(au_model):
@@ -82,6 +82,7 @@ def test_fine_tuning_keeps_the_towers_and_each_shared_au(au_model):
     np.testing.assert_equal(params["towers"], jax.device_get(source["towers"]))
 
 
+@pytest.mark.slow
 def test_a_fine_tuned_run_remembers_whom_its_source_saw(au_run, au_data, au_table, tmp_path):
     au_table.query("subject == 's4'").assign(split="train").to_csv(tmp_path / "l.csv", index=False)
     data = affectjax.prepare("au", tmp_path / "l.csv", out=tmp_path / "data")

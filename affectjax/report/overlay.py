@@ -40,7 +40,8 @@ def _draw_bars(picture: Picture, row: pd.Series, scales: Scales) -> None:
     """Beside the face, on the side that has room, or else the more of it."""
     (left, top, right, bottom, line), (tall, wide, _) = _box(row), picture.shape
     # Many bars shrink towards the face's height while they stay legible, and fit the picture.
-    line = min(line, max((bottom - top) // len(scales), 14), max(tall // len(scales) - 2, 3))
+    count = len(scales) or 1
+    line = min(line, max((bottom - top) // count, 14), max(tall // count - 2, 3))
     width = 9 * line // 2
     x = right + 4 if wide - right > min(width + 4, left) else left - width - 4
     x, top = max(min(x, wide - width), 0), max(min(top, tall - len(scales) * (line + 2)), 0)
