@@ -65,7 +65,7 @@ class Shardings(NamedTuple):
 
         if self._by_core:
             options |= {"compiler_options": _ONE_THREAD}
-        elif self.replicated.mesh.devices.flat[0].platform == "gpu":
+        elif any(device.platform == "gpu" for device in self.replicated.device_set):
             options |= {"compiler_options": _CUBLAS}
         traced = on_cores if self._by_core else function
         return jax.jit(traced, out_shardings=self.replicated, **options)

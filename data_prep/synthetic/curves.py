@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from numpy.typing import ArrayLike
 from scipy.stats import beta
 
 
@@ -17,9 +16,9 @@ class Curve(NamedTuple):
     """The indices of its ends, peaks and valleys. Between two, it is monotone."""
 
 
-def ease(frames: int, knots: ArrayLike) -> tuple[np.ndarray, Float[np.ndarray, " frames"]]:
+def ease(frames: int, knots: np.ndarray) -> tuple[np.ndarray, Float[np.ndarray, " frames"]]:
     """For each frame: the knot before it, and its share of a smooth move on to the next one."""
-    piece, share = np.divmod(np.interp(np.arange(frames), knots, np.arange(np.size(knots))), 1)
+    piece, share = np.divmod(np.interp(np.arange(frames), knots, np.arange(len(knots))), 1)
     return piece.astype(int), (1 - np.cos(np.pi * share)) / 2
 
 
@@ -33,7 +32,7 @@ def random_curve(rng: np.random.Generator, frames: int, pace: tuple[int, int] = 
         for level in [peak, valley, valley][: 3 if rests else 2]:
             knots.append(knots[-1] + int(rng.integers(*pace)))
             levels.append(level)
-    piece, share = ease(frames, knots)
+    piece, share = ease(frames, np.array(knots))
     values = np.interp(piece + share, np.arange(len(knots)), levels)
     return Curve(values, np.unique(np.minimum(knots, frames - 1)))
 
