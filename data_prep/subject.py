@@ -21,7 +21,8 @@ class LargestFace:
             return tracked
         sides = {face.id: aligned_square(face.landmarks).side for face in tracked.faces}
         # Between faces of nearly one size, the tracker's noise must not pick anew in each frame.
-        level = (face for face in tracked.faces if sides[face.id] >= _ALIKE * max(sides.values()))
+        least = _ALIKE * max(sides.values())
+        level = (face for face in tracked.faces if sides[face.id] >= least)
         largest = max(level, key=lambda face: (len(self._frames[face.id]), sides[face.id]))
         self._frames[largest.id].append(tracked.frame.number)
         for face in tracked.faces:

@@ -38,9 +38,8 @@ def convolve(
             f"at stride {stride}, but {kernel.shape=}; slice it with live_taps."
         )
 
-    plain, products = (
-        functools.partial(form, size=size, stride=stride) for form in (_plain, as_products)
-    )
+    plain = functools.partial(_plain, size=size, stride=stride)
+    products = functools.partial(as_products, size=size, stride=stride)
     return choose(plain, maps, kernel.mT, cpu=products)
 
 
