@@ -1,4 +1,4 @@
-"""468 landmarks from Google's attention mesh (Grishchenko et al., 2020).
+"""468 landmarks, their depths and the irises, from Google's attention mesh (Grishchenko et al., 2020).
 
 The model finds a coarse mesh, cuts the lips and eyes out of a feature map, and refines them.
 LiteRT lacks the operators that do the cutting, so the model is split there, and they run here.
@@ -27,6 +27,9 @@ MARGIN = 1.5
 _SIZE = 192
 _FEATURE_STRIDE = 4
 _OUTER_EYE_CORNERS = (33, 263)
+# The last layer at each of 48, 24, 12 and 6 pixels a side. The regions are cut from the first.
+_FEATURE_MAPS = "p_re_lu_5", "p_re_lu_8", "p_re_lu_11", "p_re_lu_14"
+_REFINED = "lips", "left_eye", "right_eye", "left_iris", "right_iris"
 
 # fmt: off
 DLIB_68 = np.array([
@@ -37,6 +40,21 @@ DLIB_68 = np.array([
     61, 40, 37, 0, 267, 270, 291, 321, 314, 17, 84, 91, 78, 82, 13, 312, 308, 317, 14, 87,  # mouth
 ])
 # fmt: on
+
+
+class Reading(NamedTuple):
+    """All that the model makes of one square. Lengths are in the picture's pixels."""
+
+    mesh: Mesh
+    depths: Float[np.ndarray, " 468"]
+    """Away from the camera, from about the middle of the head."""
+    irises: Float[np.ndarray, "2 2"]
+    """Their centres: the one on the picture's left first, in an upright face."""
+    presence: float
+    """The probability that the square holds a face."""
+    square: Square
+    features: list[Float[np.ndarray, "_side _side _channels"]]
+    """Hidden layers, each of which spans the square."""
 
 
 class _SplitModel(NamedTuple):
@@ -57,8 +75,8 @@ def _split_model() -> _SplitModel:
         return [op for op in graph.operators if codes[op.opcodeIndex].customCode == code]
 
     cuts = custom(b"TransformTensorBilinear")
-    coarse = [tensors["output_mesh"], tensors["conv_faceflag"], cuts[0].inputs[0]]
-    refined = [tensors[f"conv_{part}"] for part in ("lips", "left_eye", "right_eye")]
+    coarse = [tensors[name] for name in ("output_mesh", "conv_faceflag", *_FEATURE_MAPS)]
+    refined = [tensors[f"conv_{part}"] for part in _REFINED]
     placements = custom(b"Landmarks2TransformMatrix")
     regions: Any = [flexbuffers.Loads(bytes(op.customOptions)) for op in placements]
     return _SplitModel(
@@ -102,16 +120,28 @@ class Landmarker:
         trunk, heads, self._regions = _split_model()
         self._trunk, self._heads = Network(trunk), Network(heads)
 
-    def __call__(self, picture: Picture, square: Square) -> tuple[Mesh, float]:
-        """The mesh in the picture's pixels, and the probability that ``square`` holds a face."""
+    def __call__(self, picture: Picture, square: Square) -> Reading:
         pixels = square.sample(picture, _SIZE).astype(np.float32) / 255
-        coarse, presence, features = self._trunk(pixels)
-        mesh = coarse.reshape(-1, 3)[:, :2].astype(np.float64)
+        coarse, presence, *features = self._trunk(pixels)
+        coarse = coarse.reshape(-1, 3).astype(np.float64)
+        mesh = coarse[:, :2]
         regions = [_Region.on(mesh, options) for options in self._regions]
-        refined = self._heads(*(region.cut(features) for region in regions))
-        for options, region, points in zip(self._regions, regions, refined, strict=True):
+        *outlines, left, right = self._heads(*(region.cut(features[0]) for region in regions))
+        for options, region, points in zip(self._regions, regions, outlines, strict=True):
             mesh[options["subset_idxs"]] = region.place(points.reshape(-1, 2))
-        return square.to_picture(mesh / _SIZE), float(expit(presence.item()))
+        # An iris has five points, of which the first is its centre.
+        irises = [
+            eye.place(iris.reshape(-1, 2)[:1])
+            for eye, iris in zip(regions[1:], (left, right), strict=True)
+        ]
+        return Reading(
+            mesh=square.to_picture(mesh / _SIZE),
+            depths=coarse[:, 2] * square.side / _SIZE,
+            irises=square.to_picture(np.concatenate(irises) / _SIZE),
+            presence=float(expit(presence.item())),
+            square=square,
+            features=features,
+        )
 
 
 def square_for(mesh: Mesh) -> Square:

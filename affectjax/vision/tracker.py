@@ -14,7 +14,7 @@ from affectjax.vision.detector import same_face
 from affectjax.vision.footage import Frame
 from affectjax.vision.geometry import Square
 from affectjax.vision.identity import Identities, Seen
-from affectjax.vision.mesh import DLIB_68, Mesh, square_for
+from affectjax.vision.mesh import DLIB_68, Mesh, Reading, square_for
 from affectjax.vision.networks import load_networks
 from affectjax.vision.pictures import Picture
 from affectjax.vision.scouting import Proposals, scout
@@ -44,8 +44,7 @@ class TrackedFrame(NamedTuple):
 
 class _Sighting(NamedTuple):
     square: Square
-    confidence: float
-    mesh: Mesh
+    reading: Reading
     seen: Seen
     track: int | None
 
@@ -91,14 +90,18 @@ class Tracker:
         ids = self._identities.assign([found.seen for found in sightings], tracks)
         by_id = sorted(zip(ids, sightings, strict=True), key=lambda pair: pair[0])
         self._tracks = {id_: found.square for id_, found in by_id}
-        return [Face(id_, found.confidence, _landmarks(found.mesh)) for id_, found in by_id]
+        return [
+            Face(id_, found.reading.presence, _landmarks(found.reading.mesh))
+            for id_, found in by_id
+        ]
 
     def _is_still(self, picture: Picture, found: _Sighting, track: int) -> bool:
         """Whether it is the same person; and, if it looks new, whether it is a face at all."""
         if self._identities.is_known_view(track, found.seen.look):
             return True
-        follows = self._identities.follows(track, found.seen.look)
-        return follows and verification.is_face(picture, found.mesh, verification.FOLLOWED_FACE)
+        if not self._identities.follows(track, found.seen.look):
+            return False
+        return verification.is_face(picture, found.reading.mesh, verification.FOLLOWED_FACE)
 
 
 def _landmarks(mesh: Mesh) -> Landmarks:
@@ -121,24 +124,24 @@ def _find_new(
     for rough in (one for one in proposals if not _is_among(one, sightings)):
         square = load_networks().detect.sharpen(picture, rough, window)
         found = square and _look(picture, square, None, sightings)
-        if found and verification.is_face(picture, found.mesh, verification.NEW_FACE):
+        if found and verification.is_face(picture, found.reading.mesh, verification.NEW_FACE):
             sightings.append(found)
         if len(sightings) > MAX_FACES:
             raise InputError(f"a frame has more than {MAX_FACES} faces, which is the limit")
     return proposals
 
 
-def _settle(picture: Picture, square: Square, is_new: bool) -> tuple[Mesh, float] | None:
-    """The mesh and its presence, once its square has stopped moving, as on a real face it does."""
+def _settle(picture: Picture, square: Square, is_new: bool) -> Reading | None:
+    """What the mesh reads once its square has stopped moving, as on a real face it does."""
     for look in range(1, _MOST_LOOKS + 1):
-        mesh, presence = load_networks().landmark(picture, square)
-        if presence < _MIN_PRESENCE:
+        reading = load_networks().landmark(picture, square)
+        if reading.presence < _MIN_PRESENCE:
             return None
-        before, square = square, square_for(mesh)
+        before, square = square, square_for(reading.mesh)
         moved = max(before.offset(square), abs(square.edge / before.edge - 1) / 2)
         at_rest = moved <= _RECENTRE_BEYOND
         if (at_rest and look > 1) if is_new else (at_rest or look > 1):
-            return mesh, presence
+            return reading
     return None
 
 
@@ -146,13 +149,12 @@ def _look(
     picture: Picture, square: Square, track: int | None, known: list[_Sighting]
 ) -> _Sighting | None:
     """What the mesh finds in ``square``, unless that is nothing, or ``known`` already."""
-    if _is_among(square, known) or not (settled := _settle(picture, square, is_new=track is None)):
+    if _is_among(square, known) or not (reading := _settle(picture, square, is_new=track is None)):
         return None
-    mesh, presence = settled
-    if _is_among(square := square_for(mesh), known):
+    if _is_among(square := square_for(reading.mesh), known):
         return None
-    place = aligned_square(_landmarks(mesh))
-    return _Sighting(square, presence, mesh, Seen(place, Appearance.of(picture, place)), track)
+    place = aligned_square(_landmarks(reading.mesh))
+    return _Sighting(square, reading, Seen(place, Appearance.of(picture, place)), track)
 
 
 def track(frames: Iterable[Frame]) -> Generator[TrackedFrame]:

@@ -53,7 +53,7 @@ def is_face(picture: Picture, mesh: Mesh, needed: float) -> bool:
         return networks.detect.score(head, _view(in_head, shift, scale))
 
     def wobble(shift: float, scale: complex) -> float:
-        again, _ = networks.landmark(picture, _view(square, shift, scale))
+        again = networks.landmark(picture, _view(square, shift, scale)).mesh
         return float(np.linalg.norm(again - mesh, axis=1).mean()) / square.side
 
     scores, wobbles = [score(*_DETECTOR_VIEWS[0])], [wobble(*_MESH_VIEWS[0])]
