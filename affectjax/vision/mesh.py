@@ -27,8 +27,8 @@ MARGIN = 1.5
 _SIZE = 192
 _FEATURE_STRIDE = 4
 _OUTER_EYE_CORNERS = (33, 263)
-# The last layer at each of 48, 24, 12 and 6 pixels a side. The regions are cut from the first.
-_FEATURE_MAPS = "p_re_lu_5", "p_re_lu_8", "p_re_lu_11", "p_re_lu_14"
+# A layer at each of 48, 24, 12 and 6 pixels a side. The regions are cut from the first.
+_FEATURE_MAPS = "p_re_lu_3", "p_re_lu_8", "p_re_lu_11", "p_re_lu_14"
 _REFINED = "lips", "left_eye", "right_eye", "left_iris", "right_iris"
 
 # fmt: off
