@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from affectjax.evaluation.comparison import compare
     from affectjax.evaluation.crossvalidation import crossval
     from affectjax.evaluation.evaluating import evaluate
+    from affectjax.inference.episodes import episodes
     from affectjax.inference.exporting import export
     from affectjax.inference.model import load
     from affectjax.inference.prediction import predict
@@ -25,6 +26,7 @@ __all__ = [
     "compare",
     "crossval",
     "demo",
+    "episodes",
     "evaluate",
     "export",
     "fetch",
@@ -41,6 +43,7 @@ _HOMES = {
     "compare": "evaluation.comparison",
     "crossval": "evaluation.crossvalidation",
     "demo": "workflows.demonstration",
+    "episodes": "inference.episodes",
     "evaluate": "evaluation.evaluating",
     "export": "inference.exporting",
     "fetch": "workflows.fetching",

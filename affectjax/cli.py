@@ -110,6 +110,9 @@ def _out(metavar: str, what: str) -> Any:
 _overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace results that were made another way."
 )
+_one_face = click.option(
+    "--one-face", is_flag=True, help="Each video shows one subject: take the largest face."
+)
 _fps = click.option("--fps", type=float, help="The frame rate of images, or a raw stream.")
 _borrow = click.option("--borrow", metavar="DATA", help="Micro: lends clips of the rare classes.")
 _init = click.option("--init", metavar="RUN", help="Fine-tune this run, or: starter.")
@@ -157,9 +160,7 @@ def demo(**arguments: Any) -> None:
 @_out("DATA", "the prepared data")
 @_fps
 @click.option("--fully-coded", is_flag=True, help="No peak or valley was skipped: join them all.")
-@click.option(
-    "--one-face", is_flag=True, help="Each video shows one subject: take the largest face."
-)
+@_one_face
 @click.option("--dataset", metavar="NAME", help="disfa, bp4d, recola, casme2 or samm.")
 @click.option("--classes", type=click.Choice([3, 5]), help="For casme2 and samm. [default: 5]")
 @click.option("--frame-offset", type=int, metavar="N", help="For bp4d: label n is image n + N.")
@@ -270,7 +271,12 @@ def compare(jobs: int, **arguments: Any) -> None:
 @click.option("--landmarks", is_flag=True, help="Add the 68 landmarks.")
 @click.option("--report", is_flag=True, help="Also write a page for each input.")
 @click.option("--overlay", is_flag=True, help="Also write a video with boxes, ids and bars.")
-@click.option("--neutral", metavar="IMAGE", help="Subtract this one person's resting face.")
+@_one_face
+@click.option(
+    "--neutral",
+    metavar="IMAGE_OR_VIDEO_OR_TABLE",
+    help="Subtract a resting face: one for all, or each video's own, from a table.",
+)
 @click.option("--events", metavar="TABLE", help="Micro: the onsets and offsets to classify.")
 @_fps
 @_device

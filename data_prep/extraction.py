@@ -21,8 +21,8 @@ from affectjax.tasks.streams import Preprocessing
 from affectjax.vision import tracker
 from affectjax.vision.footage import Footage
 from affectjax.vision.networks import load_networks
+from affectjax.vision.subject import LargestFace
 from affectjax.vision.timeline import Damage, Timeline
-from data_prep.subject import LargestFace
 
 _FACE_COLUMNS = ["frame", "timestamp", "face_id", "x", "y"]
 

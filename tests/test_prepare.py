@@ -16,8 +16,8 @@ from affectjax.records import Dataset, decode_crop, framing, writer
 from affectjax.vision import footage, tracker
 from affectjax.vision.encoding import write_video
 from affectjax.vision.footage import Frame
+from affectjax.vision.subject import LargestFace
 from affectjax.vision.tracker import Face, TrackedFrame
-from data_prep.subject import LargestFace
 
 
 @pytest.fixture

@@ -17,9 +17,9 @@ from affectjax.arguments import checked
 from affectjax.errors import BusyError, InputError
 from affectjax.evaluation import contrasts, splits
 from affectjax.evaluation.evaluating import predict_pairs
-from affectjax.inference.ledger import Ledger
 from affectjax.inference.model import load
 from affectjax.labels.thinning import Coder
+from affectjax.ledger import Ledger
 from affectjax.losses.objective import Loss
 from affectjax.progress import log
 from affectjax.records import Dataset

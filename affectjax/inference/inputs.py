@@ -9,6 +9,7 @@ from typing import NamedTuple
 from affectjax import storage
 from affectjax.errors import InputError, raise_problems
 from affectjax.progress import log
+from affectjax.tasks.parts import EPISODES, EVENTS, FRAMES
 from affectjax.vision import footage
 from affectjax.vision.footage import Footage
 
@@ -100,6 +101,9 @@ def _name(found: list[tuple[Input, PurePath]]) -> dict[str, Input]:
         if (key := storage.fold_name(text)) in named:
             raise InputError(f"two inputs would both be saved as {text}; rename one")
         named[key] = text, one
+    for key, (text, _) in named.items():
+        if any(key + suffix.removesuffix(FRAMES) in named for suffix in (EVENTS, EPISODES)):
+            raise InputError(f"another input is named as one of the results of {text}; rename it")
     return dict(named.values())
 
 

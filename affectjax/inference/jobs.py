@@ -1,5 +1,6 @@
 """The work of ``predict`` on one input: measure it, and write what is missing of its files."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,21 +9,34 @@ import pandas as pd
 
 from affectjax import parallel, storage, tables
 from affectjax.errors import InputError
-from affectjax.inference import neutral, overview, summary
+from affectjax.inference import overview, summary
+from affectjax.inference.episodes import episodes
 from affectjax.inference.inputs import OVERLAY, Input, Unreadable
-from affectjax.inference.ledger import Ledger
-from affectjax.inference.measure import Measurer
+from affectjax.inference.measure import Measurer, as_faceless
 from affectjax.inference.model import Model
+from affectjax.inference.neutral import Baseline
+from affectjax.inference.presence import Presence
 from affectjax.labels.clips import Intervals
+from affectjax.ledger import Ledger
 from affectjax.progress import log
-from affectjax.tasks.parts import EVENTS, FRAMES
+from affectjax.tasks.parts import EPISODES, EVENTS, FRAMES
 from affectjax.vision import tracker
 from affectjax.vision.align import LANDMARK_COLUMNS
 from affectjax.vision.footage import Footage
+from affectjax.vision.subject import LargestFace
 from affectjax.vision.timeline import Timeline
 
 REPORT = ".html"
 _ROWS_PACKED_AT_ONCE = 1024
+_VERSION = {"tracking": tracker.VERSION, "measuring": 2}
+"""It is stored with results. The second rises when their columns or cells change."""
+
+
+class Own(NamedTuple):
+    """The options that differ from one input to the next."""
+
+    intervals: Intervals | None = None
+    baseline: Baseline | None = None
 
 
 class Results(NamedTuple):
@@ -43,7 +57,7 @@ def _refuse_shifted(intervals: Intervals, timeline: Timeline) -> None:
 class Job:
     models: list[Model]
     landmarks: bool = False
-    resting: dict[str, float] | None = None
+    one_face: bool = False
     pictures: tuple[str, ...] = ()
     """The suffixes of the report and the overlay, if they are wanted."""
     count_frame: Callable[[], object] = lambda: None
@@ -57,46 +71,54 @@ class Job:
     @property
     def recipe(self) -> dict[str, Any]:
         models = [model.fingerprint for model in self.models]
-        return {"models": models, "landmarks": self.landmarks, "neutral": self.resting}
+        return {"models": models, "landmarks": self.landmarks, "one_face": self.one_face or None}
 
-    def measure(
+    def _track(
         self,
         footage: Footage,
-        intervals: Intervals | None = None,
-        warn: Callable[[str], object] = log.warning,
-    ) -> Results:
-        measurer = Measurer(self.models, self.landmarks or bool(self.pictures), intervals)
-        timeline, parts = Timeline(), []
+        measurer: Measurer,
+        timeline: Timeline,
+        warn: Callable[[str], object],
+    ) -> tuple[pd.DataFrame, list[int]]:
+        """Every row; and the frames in which the one face that was kept is a bystander's."""
+        largest, parts = LargestFace(), []
         frames = tracker.track(footage.frames(self.count_frame, warn, timeline))
-        try:
+        with contextlib.closing(frames):
             for count, frame in enumerate(parallel.interruptible(frames), start=1):
-                measurer.push(frame)
+                measurer.push(largest(frame) if self.one_face else frame)
                 if count % _ROWS_PACKED_AT_ONCE == 0:
                     parts.append(measurer.take())
-            measurer.close()
-            table = pd.concat([*parts, measurer.take()], ignore_index=True)
+        measurer.close()
+        return pd.concat([*parts, measurer.take()], ignore_index=True), largest.bystanders_frames()
+
+    def measure(
+        self, footage: Footage, own: Own | None = None, warn: Callable[[str], object] = log.warning
+    ) -> Results:
+        (intervals, baseline), timeline = own or Own(), Timeline()
+        measurer = Measurer(self.models, self.landmarks or bool(self.pictures), intervals)
+        try:
+            table, bystanders = self._track(footage, measurer, timeline, warn)
+            _refuse_shifted(intervals or (), timeline)
+            table = as_faceless(table, bystanders) if bystanders else table
+            table = baseline.subtract(table, warn) if baseline else table
+            table = Presence(measurer.action_units)(table)
             if footage.images:
                 names = {n: storage.printable(file.name) for n, file in footage.images.items()}
                 table["file"] = table["frame"].map(names)
-            _refuse_shifted(intervals or (), timeline)
-            found = {FRAMES: neutral.subtract(table, self.resting) if self.resting else table}
+            found = {FRAMES: table}
             for model in self.models:
                 if model.inference.suffix == EVENTS:
-                    found[EVENTS] = measurer.events(model.inference.columns)
+                    found[EVENTS] = measurer.events(model.inference.columns, bystanders)
         except InputError as error:
             raise InputError(error.about(footage.path)) from error
-        finally:
-            frames.close()
         return Results(found, measurer, timeline)
 
-    def save(
-        self, ledger: Ledger, name: str, source: Input, intervals: Intervals | None
-    ) -> list[dict[str, Any]]:
+    def save(self, ledger: Ledger, name: str, source: Input, own: Own) -> list[dict[str, Any]]:
         """Write one input's results, unless they are there already. Returns its summary rows."""
         try:
             if isinstance(source, Unreadable):
                 raise InputError(source.problem)
-            rows = self._save(ledger, name, source, intervals)
+            rows = self._save(ledger, name, source, own)
         except (InputError, PermissionError, FileNotFoundError) as error:
             rows = [{"error": storage.printable(str(error))}]
         if warning := rows[0].get("warning"):
@@ -104,49 +126,57 @@ class Job:
         overview.record_outcome(ledger, name, source.path, rows[0].get("error"))
         return [{"video": name, **row} for row in rows]
 
-    def _save(
-        self, ledger: Ledger, name: str, footage: Footage, intervals: Intervals | None
-    ) -> list[dict[str, Any]]:
+    def _save(self, ledger: Ledger, name: str, footage: Footage, own: Own) -> list[dict[str, Any]]:
         files = [file.name for file in footage.images.values()]
         recipe = self.recipe | {
+            "neutral": own.baseline and own.baseline.recipe,
             "footage": footage.fingerprint(),
             "fps": footage.fps,
-            "events": None if intervals is None else storage.fingerprint(intervals),
+            "events": None if own.intervals is None else storage.fingerprint(own.intervals),
             "files": storage.fingerprint(files) if files else None,
         }
-        pictures = tuple(dict.fromkeys([*self.pictures, *self._pictures_to_renew(ledger, name)]))
-        suffixes = [*self.suffixes, *pictures]
-        notes = {suffix: ledger.finished(name + suffix, recipe) for suffix in suffixes}
-        if (note := notes[suffixes[0]]) and all(notes.values()):
-            if note.get("tracking") != tracker.VERSION:
+        notes = {suffix: ledger.finished(name + suffix, recipe) for suffix in self.suffixes}
+        main = notes[self.suffixes[0]]
+        is_old = main is not None and not _VERSION.items() <= main.items()
+        extras = [*self.pictures, *self._to_renew(ledger, name)]
+        # New episodes would not match an old table.
+        if any(model.inference.action_units for model in self.models) and not is_old:
+            extras.append(EPISODES)
+        notes |= {suffix: ledger.finished(name + suffix, recipe) for suffix in extras}
+        if main and all(notes.values()):
+            if is_old:
                 log.warning(f"An earlier release measured {name}; --overwrite measures it again")
-            return note["summary"]
+            return main["summary"]
         warnings: list[str] = []
-        job = dataclasses.replace(self, pictures=pictures)
-        results = job.measure(footage, intervals, warnings.append)
+        job = dataclasses.replace(self, pictures=tuple({REPORT, OVERLAY}.intersection(extras)))
+        results = job.measure(footage, own, warnings.append)
         rows = summary.summarise(results.tables[FRAMES], results.measurer.outputs)
         rows = [row | {"warning": storage.printable("; ".join(warnings)) or None} for row in rows]
-        about = {"video": name, "summary": rows, "tracking": tracker.VERSION}
-        for suffix in (suffix for suffix in suffixes if not notes[suffix]):
-            with ledger.writing(name + suffix, recipe, **about) as file:
+        for suffix in (suffix for suffix, note in notes.items() if not note):
+            about = {"source": str(footage.path)} if suffix == EPISODES else {"summary": rows}
+            with ledger.writing(name + suffix, recipe, video=name, **_VERSION, **about) as file:
                 self._write(file, suffix, footage, results)
         return rows
 
-    def _pictures_to_renew(self, ledger: Ledger, name: str) -> list[str]:
-        """Those that are there, and would go stale: all but the pictures of another table."""
-        notes = {suffix: ledger.note(name + suffix) for suffix in (FRAMES, EVENTS, REPORT, OVERLAY)}
+    def _to_renew(self, ledger: Ledger, name: str) -> list[str]:
+        """The extras that are there, and would go stale: all but those of another table."""
+        extras = EPISODES, REPORT, OVERLAY
+        notes = {suffix: ledger.note(name + suffix) for suffix in (FRAMES, EVENTS, *extras)}
         recipes = {suffix: note["recipe"] for suffix, note in notes.items() if note}
         replaced = [recipes.get(suffix) for suffix in self.suffixes]
         kept = [recipes.get(suffix) for suffix in (FRAMES, EVENTS) if suffix not in self.suffixes]
         return [
             suffix
-            for suffix in (REPORT, OVERLAY)
+            for suffix in extras
             if suffix in recipes and (recipes[suffix] in replaced or recipes[suffix] not in kept)
         ]
 
     def _write(
         self, file: storage.AnyPath, suffix: str, footage: Footage, results: Results
     ) -> None:
+        if suffix == EPISODES:
+            file.write_bytes(tables.to_csv(episodes(results.tables[FRAMES])))
+            return
         if suffix in results.tables:
             unwanted = [] if self.landmarks else LANDMARK_COLUMNS
             table = results.tables[suffix].drop(columns=unwanted, errors="ignore")

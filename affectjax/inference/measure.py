@@ -1,7 +1,7 @@
 """One pass of tracking, shared by any number of models, giving the rows of the CSV files."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,18 @@ from affectjax.labels.locate import NO_FACE
 from affectjax.tasks.attention import MeanAttention
 from affectjax.tasks.parts import EVENTS
 from affectjax.tasks.streams import Prediction, as_table
+from affectjax.vision import pose
 from affectjax.vision.align import LANDMARK_COLUMNS
 from affectjax.vision.tracker import TrackedFrame
 
 _TRACKING = ["frame", "face_id", "timestamp", "confidence", "success"]
+_HEAD = [*pose.ANGLES, *pose.POSITION, *pose.GAZE]
+_DIGITS = (
+    {"confidence": 3}
+    | dict.fromkeys(LANDMARK_COLUMNS, 2)
+    | dict.fromkeys(pose.POSITION, 1)
+    | dict.fromkeys([*pose.ANGLES, *pose.GAZE], 3)
+)
 
 
 class Pipeline:
@@ -55,9 +63,14 @@ class Measurer:
         self._pipelines = [Pipeline(model, intervals, live) for model in models]
         per_frame = [model.inference for model in models if model.inference.suffix != EVENTS]
         self.outputs = [column for one in per_frame for column in one.columns]
+        self.action_units = [au for one in per_frame for au in one.action_units]
+        self._needs = dict.fromkeys(pose.GAZE, frozenset({"eyes"}))
+        for one in per_frame:
+            self._needs |= one.needs_in_sight
         self.attention = {one: MeanAttention(one) for one in per_frame}
         self._points = LANDMARK_COLUMNS if landmarks else []
         self._rows: dict[tuple[int, int], dict[str, Any]] = {}
+        self._blanks: dict[tuple[int, int], dict[str, float]] = {}
         self._events: list[Prediction] = []
         self._frames = 0
 
@@ -70,7 +83,10 @@ class Measurer:
         for face in faces:
             values = frame.number, face.id, frame.timestamp, face.confidence, 1
             row = zip([*_TRACKING, *self._points], [*values, *face.landmarks.T.flat], strict=False)
-            self._rows[frame.number, face.id] = dict(row)
+            head = zip(_HEAD, itertools.chain(*face.pose), strict=True)
+            hidden = (name for name, parts in self._needs.items() if parts & face.hidden)
+            self._rows[frame.number, face.id] = dict([*row, *head])
+            self._blanks[frame.number, face.id] = dict.fromkeys(hidden, np.nan)
         for pipeline in self._pipelines:
             self._fill(pipeline, pipeline.push(tracked))
 
@@ -92,23 +108,30 @@ class Measurer:
         def finished(key: tuple[int, int]) -> bool:
             return key[1] == NO_FACE or all(name in self._rows[key] for name in self.outputs)
 
-        rows = [self._rows.pop(key) for key in list(itertools.takewhile(finished, self._rows))]
-        columns = [*_TRACKING, *self.outputs, *self._points]
+        keys = list(itertools.takewhile(finished, self._rows))
+        rows = [self._rows.pop(key) | self._blanks.pop(key, {}) for key in keys]
+        columns = [*_TRACKING, *self.outputs, *self._points, *_HEAD]
         # In NumPy, since a stream comes here for every frame, and pandas takes milliseconds.
         values = np.array([[row.get(name) for name in columns] for row in rows], float)
         values = values.reshape(len(rows), len(columns))
-        digits = {"confidence": 3} | dict.fromkeys(self.outputs, 4) | dict.fromkeys(self._points, 2)
-        for name, count in digits.items():
-            values[:, columns.index(name)] = values[:, columns.index(name)].round(count)
+        digits = _DIGITS | dict.fromkeys(self.outputs, 4)
+        for place, name in enumerate(columns):
+            if name in digits:
+                values[:, place] = values[:, place].round(digits[name])
         table = pd.DataFrame(values, columns=columns)
         for name, kind in {"frame": int, "face_id": "Int64", "success": int}.items():
             table[name] = table[name].astype(kind)
         return table
 
-    def events(self, columns: Sequence[str]) -> pd.DataFrame:
-        """Every interval that was asked for has a row, which is empty if it has no class."""
+    def events(self, columns: Sequence[str], not_from: Collection[int] = ()) -> pd.DataFrame:
+        """Every interval that was asked for has a row, which is empty if it has no class.
+
+        Events that begin in the frames ``not_from`` are left out.
+        """
         found = as_table(self._events).reindex(columns=["face_id", *columns]).round(4)
-        found = found.sort_values(["onset", "face_id"], ignore_index=True)
+        found = found[~found["onset"].isin(not_from)].sort_values(
+            ["onset", "face_id"], ignore_index=True
+        )
         if self._intervals is None:
             if found.empty:
                 raise InputError(
@@ -120,3 +143,11 @@ class Measurer:
         asked = pd.DataFrame(self._intervals, columns=["onset", "offset"], dtype=int)
         rows = asked.merge(found, "left")[found.columns]
         return rows.astype({"face_id": "Int64", "apex": "Int64"})
+
+
+def as_faceless(table: pd.DataFrame, frames: Collection[int]) -> pd.DataFrame:
+    """As if nobody had been found in these ``frames``, each of which has one row."""
+    table, chosen = table.copy(), table["frame"].isin(frames)
+    table.loc[chosen, table.columns.difference(["frame", "timestamp", "success"])] = np.nan
+    table.loc[chosen, ["confidence", "success"]] = 0
+    return table

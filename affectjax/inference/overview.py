@@ -10,7 +10,7 @@ import pandas as pd
 from affectjax import storage, tables
 from affectjax.inference import summary
 from affectjax.inference.inputs import SUMMARY
-from affectjax.inference.ledger import Ledger
+from affectjax.ledger import Ledger
 from affectjax.tasks.parts import EVENTS, FRAMES
 
 _FILE, _FAILURE = SUMMARY + FRAMES, ".failure"

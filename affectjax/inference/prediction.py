@@ -10,13 +10,13 @@ from affectjax.arguments import checked
 from affectjax.errors import InputError, WrongTypeError, raise_problems
 from affectjax.inference import overview
 from affectjax.inference.inputs import OVERLAY, Input, find_inputs, only_readable
-from affectjax.inference.jobs import REPORT, Job
-from affectjax.inference.ledger import Ledger
+from affectjax.inference.jobs import REPORT, Job, Own
 from affectjax.inference.model import Models, load_all
-from affectjax.inference.neutral import resting_values
-from affectjax.labels.clips import Intervals, read_events
+from affectjax.inference.neutral import find_baselines
+from affectjax.labels.clips import read_events
+from affectjax.ledger import Ledger
 from affectjax.progress import log, progress_bar
-from affectjax.tasks.parts import EVENTS
+from affectjax.tasks.parts import EVENTS, FRAMES
 from affectjax.vision.footage import Footage
 from affectjax.vision.networks import load_networks
 
@@ -30,6 +30,7 @@ def predict(
     landmarks: bool = False,
     report: bool = False,
     overlay: bool = False,
+    one_face: bool = False,
     neutral: storage.Location | None = None,
     events: storage.Location | None = None,
     fps: float | None = None,
@@ -41,11 +42,13 @@ def predict(
         inputs: Videos, images or folders. A folder of numbered images is one clip; any other is
             searched.
         model: A run or a loaded model, or else the starter. Several share one pass of tracking.
-        out: A folder for one CSV file per input. Finished files are not made again.
+        out: A folder for the CSV files of each input. Finished files are not made again.
         landmarks: Add the 68 landmarks.
         report: Also write a page for each input, with its curves, peaks and attention.
         overlay: Also write each input as a video, with boxes, ids and bars.
-        neutral: A picture of the one person's resting face, whose action units are subtracted.
+        one_face: Each video shows one subject, so take the largest face, bystanders aside.
+        neutral: A picture or a clip of the one person at rest, whose action units are subtracted.
+            Or a table that names one for each input, in the columns ``video`` and ``neutral``.
         events: A table of the onsets and offsets for a micro-expression model to classify.
             Without it, each input is one clip.
         fps: The frame rate of images, or of a raw stream such as .h264.
@@ -62,20 +65,30 @@ def predict(
     if out is None and (report or overlay):
         raise InputError("a report or an overlay needs a folder: give `out`")
     found, models = find_inputs(inputs, fps), load_all(model)
-    intervals = {}
-    if events is not None:
-        if not any(one.inference.suffix == EVENTS for one in models):
-            raise InputError("--events needs a micro-expression model")
-        paths = {name: footage.path for name, footage in found.items()}
-        intervals = read_events(storage.local_path(events), paths)
+    paths = {name: footage.path for name, footage in found.items()}
+    with_aus = [one for one in models if one.inference.action_units]
+    if neutral is not None and not with_aus:
+        raise InputError("--neutral needs an action-unit model")
+    if events is not None and not any(one.inference.suffix == EVENTS for one in models):
+        raise InputError("--events needs a micro-expression model")
+    intervals = {} if events is None else read_events(storage.local_path(events), paths)
     load_networks()
     log.info(f"Predicting with {', '.join(one.name for one in models)}, on {devices.describe()}")
-    resting = None if neutral is None else resting_values(storage.local_path(neutral), models)
     with progress_bar("Predicting", "frame") as bar:
-        job = Job(models, landmarks, resting, (REPORT,) * report + (OVERLAY,) * overlay, bar.update)
+        job = Job(
+            models, landmarks, one_face, (REPORT,) * report + (OVERLAY,) * overlay, bar.update
+        )
+        at_rest, baselines = Job(with_aus, one_face=one_face, count_frame=bar.update), {}
+        if neutral is not None:
+            baselines = find_baselines(
+                storage.local_path(neutral),
+                {name: one.path for name, one in found.items() if isinstance(one, Footage)},
+                lambda one: at_rest.measure(one).tables[FRAMES],
+            )
+        own = {name: Own(intervals.get(name), baselines.get(name)) for name in found}
         if out is None:
-            return _gather(job, only_readable(found), intervals)
-        return _save(job, found, intervals, Ledger(storage.any_path(out), overwrite))
+            return _gather(job, only_readable(found), own)
+        return _save(job, found, own, Ledger(storage.any_path(out), overwrite))
 
 
 def for_each[S, T](inputs: Mapping[str, S], work: Callable[[str, S], T]) -> list[T]:
@@ -83,15 +96,11 @@ def for_each[S, T](inputs: Mapping[str, S], work: Callable[[str, S], T]) -> list
     return list(parallel.map_ahead(lambda one: work(*one), inputs.items(), workers, len(inputs)))
 
 
-def _gather(
-    job: Job, inputs: Mapping[str, Footage], intervals: Mapping[str, Intervals]
-) -> pd.DataFrame:
+def _gather(job: Job, inputs: Mapping[str, Footage], own: Mapping[str, Own]) -> pd.DataFrame:
     suffix, *others = job.suffixes
     if others:
         raise InputError("frames and events make two tables; give `out`, or call once for each")
-    results = for_each(
-        inputs, lambda name, one: job.measure(one, intervals.get(name)).tables[suffix]
-    )
+    results = for_each(inputs, lambda name, one: job.measure(one, own[name]).tables[suffix])
     if len(results) == 1:
         return results[0]
     return (
@@ -100,11 +109,11 @@ def _gather(
 
 
 def _save(
-    job: Job, inputs: Mapping[str, Input], intervals: Mapping[str, Intervals], ledger: Ledger
+    job: Job, inputs: Mapping[str, Input], own: Mapping[str, Own], ledger: Ledger
 ) -> pd.DataFrame:
     overview.check(ledger, len(inputs))
     try:
-        saved = for_each(inputs, lambda name, one: job.save(ledger, name, one, intervals.get(name)))
+        saved = for_each(inputs, lambda name, one: job.save(ledger, name, one, own[name]))
     except BaseException:  # After Ctrl-C, too, some results have changed.
         overview.update(ledger, create=False)
         raise

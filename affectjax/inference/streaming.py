@@ -11,6 +11,7 @@ from affectjax.arguments import checked
 from affectjax.errors import InputError, WrongTypeError
 from affectjax.inference.measure import Measurer
 from affectjax.inference.model import Model, Models, load_all
+from affectjax.inference.presence import Presence
 from affectjax.tasks.parts import EVENTS
 from affectjax.vision.footage import Frame
 from affectjax.vision.pictures import Picture, check_size
@@ -24,7 +25,7 @@ class Stream:
         if any(model.inference.suffix == EVENTS for model in models):
             raise InputError("a micro-expression model classifies whole clips; use predict")
         self._measurer, self._count = Measurer(models, landmarks, live=True), 0
-        self._tracker = Tracker()
+        self._tracker, self._presence = Tracker(), Presence(self._measurer.action_units)
 
     def push(self, *, rgb: Picture, timestamp: float = np.nan) -> pd.DataFrame:
         """The rows that are now ready: this frame's, or for valence those of half a window ago.
@@ -42,12 +43,12 @@ class Stream:
         self._count += 1
         faces = self._tracker(picture, None if math.isnan(timestamp) else timestamp)
         self._measurer.push(TrackedFrame(Frame(self._count, timestamp, picture), faces))
-        return self._measurer.take()
+        return self._presence(self._measurer.take())
 
     def close(self) -> pd.DataFrame:
         """The rows that were still waiting for later frames."""
         self._measurer.close()
-        return self._measurer.take()
+        return self._presence(self._measurer.take())
 
 
 @checked

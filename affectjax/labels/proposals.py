@@ -47,13 +47,24 @@ def _pieces(faces: pd.DataFrame, seconds: float) -> Iterator[pd.DataFrame]:
         yield from (piece for _, piece in whole.groupby(elapsed // length))
 
 
+def _with_same_aus_in_sight(
+    faces: pd.DataFrame, aus: Sequence[str]
+) -> Iterator[tuple[pd.DataFrame, list[str]]]:
+    """Pieces that are cut again wherever a cover comes or goes, with the AUs that each shows."""
+    for whole in _pieces(faces, LONGEST_JOIN):
+        shown = whole[[f"{au}_r" for au in aus]].notna()
+        for _, piece in whole.groupby((shown != shown.shift()).any(axis=1).cumsum()):
+            if in_sight := list(itertools.compress(aus, shown.loc[piece.index[0]])):
+                yield piece, in_sight
+
+
 def at_turning_points(faces: pd.DataFrame, aus: Sequence[str]) -> list[Stretch]:
     """A stretch's priority is the movement that its keyframes span, over the frames to code."""
     found = []
-    for piece in _pieces(faces, LONGEST_JOIN):
+    for piece, in_sight in _with_same_aus_in_sight(faces, aus):
         interval = piece["timestamp"].diff().median()
         cells, movement = pd.DataFrame(False, piece.index, list(aus)), 0.0
-        for au in aus:
+        for au in in_sight:
             sigma = _SMOOTHING_SECONDS / interval if interval > 0 else 1
             curve = gaussian_filter1d(piece[f"{au}_r"].to_numpy(float), sigma, mode="nearest")
             keyframes = keyframes_of(curve)
@@ -86,9 +97,10 @@ def spend(budget: int, offered: Sequence[Stretch], videos: pd.Series) -> list[St
 
 
 def as_table(chosen: Sequence[Stretch], faces: pd.DataFrame) -> pd.DataFrame:
-    """``?`` in the cells to code, and a row of ``x`` wherever uncoded frames follow a stretch."""
+    """``?`` in the cells to code; ``x`` in hidden ones, and in a row that ends each stretch."""
     cells = pd.concat([stretch.cells for stretch in chosen])
-    marks = pd.DataFrame(np.where(cells, "?", ""), cells.index, cells.columns)
+    hidden = faces.reindex(cells.index, columns=cells.columns + "_r", fill_value=0).isna()
+    marks = pd.DataFrame(np.select([cells, hidden], ["?", "x"], ""), cells.index, cells.columns)
     table = faces.loc[cells.index, [*TRACK, "frame"]].join(marks).sort_values([*TRACK, "frame"])
     ends = table.index.isin([stretch.rows[-1] for stretch in chosen])
     gap_follows = table.groupby(TRACK)["frame"].diff(-1) < -1

@@ -19,6 +19,7 @@ from affectjax.progress import log
 MAX_BYTES = 256 * 2**20
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_SPREADSHEETS)
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
 _FAILED_FORMULA = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)|Err:5[0-9]{2}")

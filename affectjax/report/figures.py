@@ -65,7 +65,7 @@ def face_curves(
         panel.update_datalim([(curve.index[0], low), (curve.index[-1], low)])
         panel.set_ylim(limits)
         panel.set_ylabel(name.removesuffix("_r"), parse_math=False)
-        show_crop(still, peaks[name], f"peak: {curve.max():.1f}")
+        show_crop(still, peaks[name], f"peak: {curve.max():.1f}" if curve.count() else "covered")
     axes[-2].set_xlabel(str(values.index.name))
     return figure
 

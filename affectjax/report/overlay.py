@@ -46,10 +46,14 @@ def _draw_bars(picture: Picture, row: pd.Series, scales: Scales) -> None:
     x = right + 4 if wide - right > min(width + 4, left) else left - width - 4
     x, top = max(min(x, wide - width), 0), max(min(top, tall - len(scales) * (line + 2)), 0)
     for place, (name, (low, high)) in enumerate(scales.items()):
-        y, share = top + place * (line + 2), (row[name] - low) / (high - low)
-        for length, colour in ((width, _DARK), (round(width * np.clip(share, 0, 1)), _BLUE)):
-            cv2.rectangle(picture, (x, y), (x + length, y + line), colour, -1)
-        text = f"{name.removesuffix('_r')} {row[name]:.1f}"
+        y, value, text = top + place * (line + 2), row[name], name.removesuffix("_r")
+        cv2.rectangle(picture, (x, y), (x + width, y + line), _DARK, -1)
+        if np.isnan(value):
+            text += " ?"
+        else:
+            length = round(width * np.clip((value - low) / (high - low), 0, 1))
+            cv2.rectangle(picture, (x, y), (x + length, y + line), _BLUE, -1)
+            text += f" {value:.1f}"
         stills.write_on(picture, text, x, y + line // 8, 2 * line // 3, backing=False)
 
 

@@ -10,6 +10,7 @@ from affectjax.report import figures, page, stills
 from affectjax.vision.footage import Footage
 
 _MOST_FACES = 20
+_GREY = "Grey is out of view, or covered."
 _NOTICE = (
     "Measured by {}. These are a model's estimates of facial movement, not a reading of anyone's "
     "feelings. This page holds pictures of the people in the video."
@@ -31,14 +32,15 @@ def report(
     clock = clock.rename("seconds") if clock.notna().all() else clock.index.to_series()
     counts, sections = table["face_id"].value_counts(), []
     shown = table[table["face_id"].isin(counts.index[:_MOST_FACES])]
-    peaks = shown.groupby("face_id")[list(scales)].idxmax()
+    # An output that is hidden throughout has no peak, and shows the face's first frame.
+    peaks = shown[list(scales)].fillna(-np.inf).groupby(shown["face_id"]).idxmax()
     thumbnails = stills.faces_in(footage, table.loc[np.unique(peaks)], size=128)
     for face_id in peaks.index.tolist() if scales else ():
         # A frame without this face becomes NaN, which breaks the line.
         values = table[table["face_id"] == face_id].set_index("frame").reindex(clock.index)
         pictures = {name: thumbnails[peaks[name][face_id]] for name in scales}
         figure = figures.face_curves(values.set_index(clock), scales, pictures)
-        text = f"In view in {counts[face_id]:,} of {len(clock):,} frames. Grey is out of view."
+        text = f"In view in {counts[face_id]:,} of {len(clock):,} frames. {_GREY}"
         sections.append(page.Section(f"Face {face_id}", text, figure))
     if counts.empty:
         sections.append(page.Section("No face", f"None was found in {len(clock):,} frames."))

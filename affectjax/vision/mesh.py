@@ -1,4 +1,4 @@
-"""468 landmarks, their depths and the irises, from Google's attention mesh (Grishchenko et al., 2020).
+"""Landmarks, depths and irises from Google's attention mesh (Grishchenko et al., 2020).
 
 The model finds a coarse mesh, cuts the lips and eyes out of a feature map, and refines them.
 LiteRT lacks the operators that do the cutting, so the model is split there, and they run here.

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from affectjax.errors import InputError
-from affectjax.vision import verification
+from affectjax.vision import cover, pose, verification
 from affectjax.vision.align import Landmarks, aligned_square
 from affectjax.vision.appearance import Appearance
+from affectjax.vision.confidence import confidence
 from affectjax.vision.detector import same_face
 from affectjax.vision.footage import Frame
 from affectjax.vision.geometry import Square
@@ -17,6 +18,7 @@ from affectjax.vision.identity import Identities, Seen
 from affectjax.vision.mesh import DLIB_68, Mesh, Reading, square_for
 from affectjax.vision.networks import load_networks
 from affectjax.vision.pictures import Picture
+from affectjax.vision.pose import Pose
 from affectjax.vision.scouting import Proposals, scout
 from affectjax.vision.search import Clock, Search, closer
 
@@ -35,6 +37,9 @@ class Face(NamedTuple):
     confidence: float
     landmarks: Landmarks
     """In pixels of the picture."""
+    pose: Pose = Pose()
+    hidden: frozenset[str] = frozenset()
+    """Those of ``cover.PARTS`` that cannot be seen."""
 
 
 class TrackedFrame(NamedTuple):
@@ -90,10 +95,7 @@ class Tracker:
         ids = self._identities.assign([found.seen for found in sightings], tracks)
         by_id = sorted(zip(ids, sightings, strict=True), key=lambda pair: pair[0])
         self._tracks = {id_: found.square for id_, found in by_id}
-        return [
-            Face(id_, found.reading.presence, _landmarks(found.reading.mesh))
-            for id_, found in by_id
-        ]
+        return [_face(id_, picture, found) for id_, found in by_id]
 
     def _is_still(self, picture: Picture, found: _Sighting, track: int) -> bool:
         """Whether it is the same person; and, if it looks new, whether it is a face at all."""
@@ -106,6 +108,18 @@ class Tracker:
 
 def _landmarks(mesh: Mesh) -> Landmarks:
     return mesh[DLIB_68].astype(np.float32)
+
+
+def _face(id_: int, picture: Picture, found: _Sighting) -> Face:
+    reading = found.reading
+    features = cover.features(reading)
+    head, covered = (
+        pose.estimate(picture, reading, features),
+        cover.shares(picture, reading, features),
+    )
+    trust = confidence(picture, reading, found.seen.place, head, covered)
+    hidden = frozenset(part for part, share in covered.items() if share >= cover.HIDDEN_FROM)
+    return Face(id_, trust, _landmarks(reading.mesh), head, hidden)
 
 
 def _is_among(square: Square, sightings: list[_Sighting]) -> bool:

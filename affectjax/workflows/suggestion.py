@@ -115,6 +115,8 @@ def suggest(
     offered = (
         proposals.at_random(faces, aus, rng) if random else proposals.at_turning_points(faces, aus)
     )
+    if not offered:
+        raise InputError(f"the face is covered throughout, where {', '.join(aus)} would show")
     if not (chosen := proposals.spend(budget, offered, faces["video"])):
         least = min(len(stretch.cells) for stretch in offered)
         raise InputError(f"a budget of {budget} frames pays for no stretch; the least is {least}")

@@ -38,11 +38,6 @@ class Take(NamedTuple):
     """A row for each frame, with each AU from 0 to 5, and the head's ``yaw`` in degrees."""
 
 
-@functools.cache
-def _rig(data: Path) -> Rig:
-    return Rig.read(data / "rig/ict_facekit.npz")
-
-
 def _apart(faces: Sequence[Portrait], upper: list[int], lower: list[int]) -> np.ndarray:
     """How far some landmarks lie below others, in eye spans."""
     heights = np.stack([face.landmarks[:, 1] / face.eye_span for face in faces])
@@ -101,7 +96,7 @@ def _real(
     pace: float,
 ) -> Take:
     """The faces as they are; or, more often, with the rig's brows and eyes at work."""
-    rig = _rig(data)
+    rig = london.rig(data)
     if rng.random() < 0.6:
         return _on_rig(rig, faces, [fit(rig, face) for face in faces], shown, [()], rng, pace)
     yaw = np.full(len(faces), fit(rig, faces[0]).angles[1])
@@ -112,7 +107,7 @@ def acted(
     data: Path, person: str, view: str, rng: np.random.Generator, frames: int, pace: float
 ) -> Take:
     """A London sitter's resting photograph, with everything done by the rig."""
-    rig, face = _rig(data), london.portrait(data, person, f"neutral{view}", _SIZE)
+    rig, face = london.rig(data), london.portrait(data, person, f"neutral{view}", _SIZE)
     mouth = acting.SPEECH if rng.random() < 0.15 else acting.NOSE_AND_MOUTH
     return _on_rig(rig, [face] * frames, [fit(rig, face)] * frames, {}, mouth, rng, pace)
 
@@ -145,14 +140,14 @@ def smile(
 
 
 @functools.cache
-def _speaking(video: Path) -> list[Portrait]:
+def speaking(video: Path) -> list[Portrait]:
     tracked = track(Footage.at(video).frames())
     return [Portrait.around(one.frame.picture, one.faces[0].landmarks, _SIZE) for one in tracked]
 
 
 def speech(data: Path, speaker: str, rng: np.random.Generator, frames: int, pace: float) -> Take:
     """Some frames of a GRID speaker, labelled by landmarks against that speaker's own rest."""
-    faces = _speaking(data / "video/grid" / f"{speaker}.mpg")
+    faces = speaking(data / "video/grid" / f"{speaker}.mpg")
     chin, eyes = _apart(faces, [33], [8]), np.mean([_apart(faces, *eye) for eye in LIDS], axis=0)
     shown = {
         "AU26": (chin - np.quantile(chin, 0.2)) / _LONGEST_DROP,

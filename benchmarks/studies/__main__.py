@@ -9,7 +9,17 @@ import click
 from affectjax import storage
 from affectjax.config import parse_override
 
-STUDIES = ["au_morphs", "losses", "starter", "coding", "valence_morphs", "micro_movements"]
+STUDIES = [
+    "au_morphs",
+    "losses",
+    "starter",
+    "pose",
+    "cover",
+    "episodes",
+    "coding",
+    "valence_morphs",
+    "micro_movements",
+]
 
 
 @click.command()

@@ -18,6 +18,7 @@ from scipy.interpolate import RBFInterpolator
 from affectjax import parallel
 from affectjax.vision.encoding import write_video
 from affectjax.vision.pictures import Picture
+from data_prep.rig.model import Rig
 from data_prep.synthetic import curves, filming
 from data_prep.synthetic.expressions import FPS
 from data_prep.synthetic.portrait import Portrait, pixel_grid, resample
@@ -33,6 +34,11 @@ def people(data: Path) -> list[str]:
 @functools.cache
 def portrait(data: Path, person: str, look: str, size: int = SIZE) -> Portrait:
     return Portrait.read(data / "london" / person / f"{look}.jpg", size)
+
+
+@functools.cache
+def rig(data: Path) -> Rig:
+    return Rig.read(data / "rig/ict_facekit.npz")
 
 
 def random_for(*purpose: object) -> np.random.Generator:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from data_prep.rig.model import INNER_LIPS, LIDS, Rig, Vertices
+from data_prep.rig.model import INNER_LIPS, LIDS, Rig, Vertices, rotation
 
 # The weight of each shape at intensity 5. Some are faint at 1, so they go further.
 _SHAPES = {
@@ -49,6 +49,11 @@ class Moment(NamedTuple):
     """Of the head, as for ``model.rotation``."""
     gaze: Float[np.ndarray, " 2"]
     """Of the eyes in the head, in radians: to the picture's right, and down."""
+
+    @property
+    def line_of_sight(self) -> Float[np.ndarray, " 3"]:
+        """In the head's own axes."""
+        return -rotation(np.array([self.gaze[1], -self.gaze[0], 0]))[:, 2]
 
 
 def _gap(rig: Rig, vertices: Vertices, upper: list[int], lower: list[int]) -> float:

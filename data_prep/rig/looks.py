@@ -9,18 +9,10 @@ from data_prep.rig import fitting, props
 from data_prep.rig.fitting import Head
 from data_prep.rig.model import Rig, Vertices
 from data_prep.rig.skin import Skin
-from data_prep.synthetic.portrait import resample
 
 Colour = Float[np.ndarray, " 3"]
 
 _BROWS = np.r_[21:16:-1], np.r_[22:27]  # Each from its inner end.
-
-
-def skin_colour(head: Head) -> Colour:
-    """In the portrait, from the upper cheeks and the bridge of the nose."""
-    points = head.portrait.landmarks
-    cheeks = (points[[41, 40, 47, 46]] + points[[48, 31, 35, 54]]) / 2
-    return np.median(resample(head.portrait.picture, np.r_[cheeks, points[27:30]][None])[0], axis=0)
 
 
 def _other_shape(rng: np.random.Generator, rig: Rig) -> Vertices:
@@ -67,7 +59,7 @@ class Look:
         if rng.random() < 0.2:
             worn += props.glasses(rng, landmarks)
         if rng.random() < 0.06:
-            worn += props.hand(rng, landmarks, exposure * skin_colour(head))
+            worn += props.hand(rng, landmarks, exposure * head.portrait.skin_colour)
         light = np.r_[rng.normal((0, -0.5), (0.7, 0.5)), -1]
         irises = np.array([[55, 38, 30], [85, 58, 40], [100, 95, 70], [100, 115, 130]])
         return cls(

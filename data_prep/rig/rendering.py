@@ -12,7 +12,7 @@ from affectjax.vision.pictures import Picture
 from data_prep.rig import actions, model, skin
 from data_prep.rig.actions import Moment
 from data_prep.rig.fitting import Head
-from data_prep.rig.looks import Look, skin_colour
+from data_prep.rig.looks import Look
 from data_prep.rig.model import Rig, Vertices, rotation
 from data_prep.rig.props import Prop, Stroke
 from data_prep.rig.raster import Fragments, rasterise
@@ -63,11 +63,10 @@ def _sample(picture: np.ndarray, places: Float[np.ndarray, "fragments 2"]) -> np
     return found.reshape(rows.size // 2, -1)[: len(places)].astype(np.float32)
 
 
-def _eyes(places: np.ndarray, look: Look, gaze: np.ndarray, white: float) -> Colours:
+def _eyes(places: np.ndarray, look: Look, ahead: np.ndarray, white: float) -> Colours:
     """From their ``places`` in the average head."""
     outwards = places - np.where(places[:, :1] > 0, _EYE_CENTRE, _EYE_CENTRE * (-1, 1, 1))
     outwards /= np.linalg.norm(outwards, axis=-1, keepdims=True)
-    ahead = -rotation(np.array([gaze[1], -gaze[0], 0]))[:, 2]
     off_axis = np.arccos(np.clip(outwards @ ahead, -1, 1))[:, None]
     in_iris, in_pupil = (np.clip((edge - off_axis) / 0.06 + 0.5, 0, 1) for edge in (_IRIS, _PUPIL))
     # The white is shaded by the lids, towards its corners and its top.
@@ -99,7 +98,7 @@ class Scene:
         self._on_vertices = np.c_[head.in_portrait, rig.vertices, _upper_lids(rig)]
         table = look.toned(np.arange(256.0)[:, None, None]).astype(np.uint8)
         self._picture = cv2.LUT(head.portrait.picture, table)
-        self._skin_colour = look.toned(skin_colour(head))
+        self._skin_colour = look.toned(head.portrait.skin_colour)
 
     def __call__(self, moment: Moment) -> Picture:
         rig, head, turn = self._rig, self._head, rotation(moment.angles)
@@ -146,7 +145,7 @@ class Scene:
             colours[eyes] = lit * photographed[eyes]
         else:
             white = 70 + self._skin_colour[0] / 1.8
-            colours[eyes] = lit * _eyes(places[eyes], look, moment.gaze, white)
+            colours[eyes] = lit * _eyes(places[eyes], look, moment.line_of_sight, white)
         return colours
 
     def _backdrop(self, turn: np.ndarray) -> Picture:

@@ -86,6 +86,13 @@ class Portrait:
     def eye_span(self) -> float:
         return float(np.linalg.norm(self.landmarks[45] - self.landmarks[36]))
 
+    @property
+    def skin_colour(self) -> Float[np.ndarray, " 3"]:
+        """From the upper cheeks and the bridge of the nose."""
+        points = self.landmarks
+        cheeks = (points[[41, 40, 47, 46]] + points[[48, 31, 35, 54]]) / 2
+        return np.median(resample(self.picture, np.r_[cheeks, points[27:30]][None])[0], axis=0)
+
     def _moved_at(self, points: np.ndarray, pulls: list[Pull]) -> np.ndarray:
         moved = np.zeros_like(points, np.float32)
         for pull in pulls:

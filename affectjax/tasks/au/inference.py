@@ -13,7 +13,7 @@ from jaxtyping import Array
 from affectjax.losses.objective import Variables
 from affectjax.models import CFLF, PATCH_NAMES, cut_patches
 from affectjax.records import Record
-from affectjax.tasks.au import geometry
+from affectjax.tasks.au import anatomy, geometry
 from affectjax.tasks.au.config import AUConfig
 from affectjax.tasks.batching import Batcher, BatchPredictor
 from affectjax.tasks.face_crops import face_arrays
@@ -48,6 +48,10 @@ class AUInference(Inference[AUConfig]):
     @property
     def action_units(self) -> tuple[str, ...]:
         return self.outputs
+
+    @property
+    def needs_in_sight(self) -> dict[str, frozenset[str]]:
+        return {column_of(au): anatomy.parts_that_show(au) for au in self.outputs}
 
     def predictor(self, variables: Variables, live: bool = False) -> Predictor:
         batcher = Batcher(self._run, variables, face_arrays, 1 if live else _BATCH)

@@ -1,14 +1,16 @@
 """Keyframes, events and ELAN files, and the segments between keyframes."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from affectjax import ledger
 from affectjax.labels import elan, events, intensities, segments, table, thinning
 from affectjax.labels.locate import TRACK
 from affectjax.labels.moments import Complain, complain_of_untimed
-from affectjax.labels.sheet import Sheet
+from affectjax.labels.sheet import Sheet, read_sheet
 from affectjax.records import Dataset
 from affectjax.tasks.face_crops import FaceCrops, strips_at_peaks
 from affectjax.tasks.parts import Coding, Labelling, Strip
@@ -20,8 +22,16 @@ class AULabelling(Labelling):
     coding_options = ("fully_coded",)
 
     def read(self, path: Path, fps: float | None = None) -> table.Labels:
-        files = elan.files_at(path)
-        return elan.read(path, files) if files else super().read(path, fps)
+        if files := elan.files_at(path):
+            return elan.read(path, files)
+        if not (note := ledger.find_note(path)) or "source" not in note:
+            return super().read(path, fps)
+        # The episodes that predict wrote: its note says whose they are, and how it numbered faces.
+        sheet, recipe = read_sheet(path, header_has=["au"]), note["recipe"]
+        if "video" not in sheet:
+            sheet.cells["video"] = note["source"]
+        labels = self._labels_in(sheet, fps or recipe["fps"])
+        return dataclasses.replace(labels, one_face=bool(recipe["one_face"]))
 
     def read_columns(self, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
         reader = events.read_events if "au" in sheet else intensities.read_keyframes

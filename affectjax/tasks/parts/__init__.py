@@ -4,12 +4,13 @@ import dataclasses
 from typing import Any
 
 from affectjax.config import Config
-from affectjax.tasks.parts.inference import EVENTS, FRAMES, Exportable, Inference
+from affectjax.tasks.parts.inference import EPISODES, EVENTS, FRAMES, Exportable, Inference
 from affectjax.tasks.parts.labelling import Coding, Labelling, Strip
 from affectjax.tasks.parts.scoring import Metric, Scoring
 from affectjax.tasks.parts.training import Stage, Statistics, Training, TrainingSet
 
 __all__ = [
+    "EPISODES",
     "EVENTS",
     "FRAMES",
     "Coding",

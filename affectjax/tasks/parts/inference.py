@@ -16,7 +16,7 @@ from affectjax.losses.objective import Variables
 from affectjax.tasks.parts.training import Statistics
 from affectjax.tasks.streams import Predictor, Preprocessing, Recorder
 
-FRAMES, EVENTS = ".csv", ".events.csv"
+FRAMES, EVENTS, EPISODES = ".csv", ".events.csv", ".episodes.csv"
 
 
 class Exportable(NamedTuple):
@@ -39,8 +39,13 @@ class Inference[ConfigT: Config](abc.ABC):
 
     @property
     def action_units(self) -> tuple[str, ...]:
-        """Those that it measures, for ``suggest`` and ``--neutral``."""
+        """Those that it measures, for presence, ``suggest`` and ``--neutral``."""
         return ()
+
+    @property
+    def needs_in_sight(self) -> dict[str, frozenset[str]]:
+        """The columns that are left empty while one of these ``vision.cover.PARTS`` is hidden."""
+        return {}
 
     @property
     def neighbours(self) -> int:

@@ -42,13 +42,15 @@ class Labelling(abc.ABC):
 
     def read(self, path: Path, fps: float | None = None) -> table.Labels:
         """Read and check a user's labels, without decoding any video."""
-        sheet = read_sheet(path, header_has=["video"])
+        return self._labels_in(read_sheet(path, header_has=["video"]), fps)
+
+    def _labels_in(self, sheet: Sheet, fps: float | None) -> table.Labels:
         sheet.require("subject")
         rows, footage = table.read_rows(sheet, fps)
         coded = self.read_columns(sheet, rows)
         sheet.finish()
         if coded["value"].isna().all():
-            raise InputError(f"{path} has no coded cell")
+            raise InputError(f"{sheet.path} has no coded cell")
         used = {name: footage[name] for name in coded["name"].unique()}
         copied = "timestamp" in sheet and "time" not in sheet
         return table.Labels(sheet.path, used, coded, times_from_first_frame=copied)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from affectjax import storage
@@ -71,3 +72,13 @@ class Ledger:
     def exclusively(self) -> contextlib.AbstractContextManager[None]:
         """Wait until no other process is in such a block for this folder."""
         return storage.locked(self.folder / _NOTES, wait=True)
+
+
+def find_note(file: Path) -> Note | None:
+    """That of a CSV file in some results folder, even if it has been saved in another format."""
+    file = file.resolve().with_suffix(".csv")
+    for folder in file.parents:
+        note = Ledger(folder, overwrite=False).note_file(file.relative_to(folder).as_posix())
+        if note.exists():
+            return storage.read_json(note)
+    return None

@@ -1,0 +1,80 @@
+"""Which parts of a face are hidden: by a hand, a mask, dark glasses or the picture's edge.
+
+The mesh places a mouth on a mask as readily as on a face, but its hidden layers know the
+difference. A small network reads them at each of some points. ``benchmarks.studies.cover``
+trains it.
+"""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import safetensors.numpy
+from jaxtyping import Float
+from scipy.special import expit
+
+from affectjax.vision.mesh import Reading
+from affectjax.vision.pictures import Picture
+
+PARTS = {
+    "brows": (63, 105, 107, 336, 334, 293),
+    "eyes": (33, 159, 145, 133, 362, 386, 374, 263),
+    "cheeks": (50, 101, 330, 280),
+    "nose": (197, 4, 129, 358),
+    "mouth": (61, 39, 0, 269, 291, 405, 17, 181, 13),
+    "chin": (208, 199, 428),
+}
+"""The mesh's points on each."""
+POINTS = np.concatenate(list(PARTS.values()))
+WEIGHTS = Path(__file__).with_name("cover.safetensors")
+
+HIDDEN_FROM = 0.3
+"""The share of a part that must be covered. It is under a half, so that one eye is enough."""
+
+_SIZES = np.array([len(points) for points in PARTS.values()])
+
+
+def features(reading: Reading) -> Float[np.ndarray, "points channels"]:
+    """Each hidden layer, interpolated at ``POINTS``."""
+    places = reading.square.from_picture(reading.mesh[POINTS]).astype(np.float32)[None]
+    sampled = [
+        cv2.remap(
+            maps, places * len(maps) - 0.5, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
+        for maps in reading.features
+    ]
+    return np.concatenate(sampled, axis=-1)[0]
+
+
+def logits(weights: Mapping[str, Any], inputs: Any) -> Any:
+    """That each point is covered, from :func:`features`. It runs on NumPy or, to train, on JAX."""
+    hidden = (inputs @ weights["embed"] + weights["point"]).clip(0)
+    for layer in "12":
+        # A point is judged with the others in view, since a cover is seldom small.
+        mixed = weights[f"mix{layer}"] @ hidden
+        hidden = hidden + (mixed @ weights[f"dense{layer}"] + weights[f"bias{layer}"]).clip(0)
+    return (hidden * weights["read"]).sum(axis=-1) + weights["offset"]
+
+
+def by_part(points: Float[np.ndarray, "*faces points"]) -> Float[np.ndarray, "*faces parts"]:
+    """The mean over each of ``PARTS``."""
+    return np.add.reduceat(points, _SIZES.cumsum() - _SIZES, axis=-1, dtype=float) / _SIZES
+
+
+def outside(picture: Picture, points: Float[np.ndarray, "points 2"]) -> np.ndarray:
+    return ((points < 0) | (points > picture.shape[1::-1])).any(axis=-1)
+
+
+@functools.cache
+def _shipped() -> dict[str, np.ndarray]:
+    return safetensors.numpy.load_file(WEIGHTS)
+
+
+def shares(picture: Picture, reading: Reading, sampled: np.ndarray) -> dict[str, float]:
+    """How much of each part is covered, from 0 to 1. ``sampled`` is from :func:`features`."""
+    covered = expit(logits(_shipped(), sampled))
+    covered[outside(picture, reading.mesh[POINTS])] = 1
+    return dict(zip(PARTS, by_part(covered).tolist(), strict=True))

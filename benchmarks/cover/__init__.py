@@ -1,0 +1,1 @@
+"""The examples, training and checks of the network in ``affectjax.vision.cover``."""

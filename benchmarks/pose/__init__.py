@@ -1,0 +1,1 @@
+"""The clips and the fit behind ``affectjax.vision.pose``."""
