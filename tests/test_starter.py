@@ -120,7 +120,7 @@ def test_neutral_is_subtracted_and_is_for_one_person(starter, clip, portrait, tm
     pd.testing.assert_frame_equal(found, (plain - resting.iloc[0]).clip(lower=0), atol=1e-4)
     with pytest.raises(InputError, match="2 face ids"):
         affectjax.predict(two, starter, neutral=rest)
-    with pytest.raises(InputError, match="a picture of one face"):
+    with pytest.raises(InputError, match="a picture or a clip of one face"):
         affectjax.predict(clip, starter, neutral=two)
 
 

@@ -36,7 +36,7 @@ def on_rig(data: Path, people: Sequence[str], folder: Path) -> dict[str, dict[st
 
     def score(given: pd.Series, name: str, rows: np.ndarray) -> dict[str, float]:
         errors = np.degrees(1) * (given - truth[name])[rows].abs()
-        return {"error": errors.mean(), "frames": errors.count(), "empty": errors.isna().sum()}
+        return {"error": errors.mean(), "frames": len(errors), "empty": int(errors.isna().sum())}
 
     def gain(name: str, turn: pd.Series) -> float:
         """How much of the eyes' own movement, within a clip, the measure shows."""

@@ -15,7 +15,7 @@ from affectjax.vision.networks import load_networks
 from benchmarks.pose import clips
 
 _BETWEEN_PUPILS = 63.0  # Millimetres, in an average adult.
-_ANGLE_PENALTY, _GAZE_PENALTY = 1e-3, 3e-6
+_ANGLE_PENALTY, _GAZE_PENALTY = 1e-3, 5e-5
 
 
 class _Example(NamedTuple):
