@@ -22,7 +22,7 @@ _ANCHORS = {
     28: (0.5, 0.368),
     33: (0.5, 0.557),
 }
-_TEMPLATE = np.array(list(_ANCHORS.values()))
+_POINTS, _TEMPLATE = np.array(list(_ANCHORS)), np.array(list(_ANCHORS.values()))
 
 
 def landmarks_of(row: pd.Series) -> Landmarks:
@@ -32,4 +32,4 @@ def landmarks_of(row: pd.Series) -> Landmarks:
 
 def aligned_square(landmarks: Landmarks) -> Square:
     """The part of the picture that becomes this face's crop."""
-    return Square.fit(_TEMPLATE, landmarks[list(_ANCHORS)])
+    return Square.fit(_TEMPLATE, landmarks[_POINTS])

@@ -16,8 +16,9 @@ from affectjax.vision.pictures import Picture
 from affectjax.vision.pose import Pose
 
 _COST_OF_COVER = 0.75  # Any part that counts as hidden then gives under 0.8.
-_DEGREES_TURNED = 45, 90
-_ENOUGH_PIXELS = 64
+# Where each factor is 0, and where it reaches 1.
+_DEGREES_TURNED = 90, 45
+_PIXELS = 0, 64
 _SHARPNESS = 0.25, 0.65  # Sharp video has about 1; a blur of a thirtieth of the eyes' span, 0.55.
 
 
@@ -31,8 +32,12 @@ def sharpness(picture: Picture, aligned: Square) -> float:
     ratios = []
     for lines in (grey, grey.T):
         slopes = lines[1:] - lines[:-1]
-        ratios.append(np.linalg.norm(slopes[1:] - slopes[:-1]) / (np.linalg.norm(slopes) + 1e-6))
-    return float(min(ratios))
+        ratios.append(cv2.norm(slopes[1:] - slopes[:-1]) / (cv2.norm(slopes) + 1e-6))
+    return min(ratios)
+
+
+def _ramp(value: float, none: float, full: float) -> float:
+    return min(max((value - none) / (full - none), 0), 1)
 
 
 def confidence(
@@ -43,7 +48,7 @@ def confidence(
     return math.prod([
         reading.presence,
         1 - _COST_OF_COVER * max(cover.values()),
-        float(np.interp(turned, _DEGREES_TURNED, (1, 0))),
-        min(reading.square.side / mesh.MARGIN / _ENOUGH_PIXELS, 1),
-        float(np.interp(sharpness(picture, aligned), _SHARPNESS, (0, 1))),
+        _ramp(turned, *_DEGREES_TURNED),
+        _ramp(reading.square.side / mesh.MARGIN, *_PIXELS),
+        _ramp(sharpness(picture, aligned), *_SHARPNESS),
     ])  # fmt: skip

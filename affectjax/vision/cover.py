@@ -26,15 +26,17 @@ PARTS = {
     "nose": (197, 4, 129, 358),
     "mouth": (61, 39, 0, 269, 291, 405, 17, 181, 13),
     "chin": (208, 199, 428),
+    "lip corners": (61, 291),
+    "lower lip": (405, 17, 181),
 }
 """The mesh's points on each."""
-POINTS = np.concatenate(list(PARTS.values()))
+POINTS = np.array([*dict.fromkeys(point for points in PARTS.values() for point in points)])
 WEIGHTS = Path(__file__).with_name("cover.safetensors")
 
 HIDDEN_FROM = 0.3
 """The share of a part that must be covered. It is under a half, so that one eye is enough."""
 
-_SIZES = np.array([len(points) for points in PARTS.values()])
+_AVERAGES = np.stack([np.isin(POINTS, points) / len(points) for points in PARTS.values()], axis=1)
 
 
 def features(reading: Reading) -> Float[np.ndarray, "points channels"]:
@@ -49,19 +51,24 @@ def features(reading: Reading) -> Float[np.ndarray, "points channels"]:
     return np.concatenate(sampled, axis=-1)[0]
 
 
+def _dense(rows: Any, kernel: Any) -> Any:
+    """Row by row: a larger product wakes BLAS's threads, which then spin on the decoder's core."""
+    return (rows[..., None, :] @ kernel)[..., 0, :]
+
+
 def logits(weights: Mapping[str, Any], inputs: Any) -> Any:
     """That each point is covered, from :func:`features`. It runs on NumPy or, to train, on JAX."""
-    hidden = (inputs @ weights["embed"] + weights["point"]).clip(0)
+    hidden = (_dense(inputs, weights["embed"]) + weights["point"]).clip(0)
     for layer in "12":
         # A point is judged with the others in view, since a cover is seldom small.
-        mixed = weights[f"mix{layer}"] @ hidden
-        hidden = hidden + (mixed @ weights[f"dense{layer}"] + weights[f"bias{layer}"]).clip(0)
+        mixed = _dense(weights[f"mix{layer}"] @ hidden, weights[f"dense{layer}"])
+        hidden = hidden + (mixed + weights[f"bias{layer}"]).clip(0)
     return (hidden * weights["read"]).sum(axis=-1) + weights["offset"]
 
 
 def by_part(points: Float[np.ndarray, "*faces points"]) -> Float[np.ndarray, "*faces parts"]:
     """The mean over each of ``PARTS``."""
-    return np.add.reduceat(points, _SIZES.cumsum() - _SIZES, axis=-1, dtype=float) / _SIZES
+    return points @ _AVERAGES
 
 
 def outside(picture: Picture, points: Float[np.ndarray, "points 2"]) -> np.ndarray:

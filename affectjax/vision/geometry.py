@@ -21,7 +21,8 @@ def as_complex(points: Float[np.ndarray, "*shape 2"]) -> Complex[np.ndarray, "*s
 
 
 def as_points(numbers: Complex[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape 2"]:
-    return np.stack([np.real(numbers), np.imag(numbers)], axis=-1)
+    pairs = np.array(numbers)[..., np.newaxis]
+    return pairs.view(pairs.real.dtype)
 
 
 class Square(NamedTuple):
@@ -107,6 +108,6 @@ def sample_grid(
     """Sample a ``size`` x ``size`` grid whose neighbours lie ``across`` and ``down`` apart."""
     # OpenCV puts a pixel's middle at whole coordinates; we put its corner there.
     first = centre - (across + down) * (size - 1) / 2 - _MIDDLE
-    matrix = as_points(np.array([across, down, first])).T
+    matrix = np.array([[across.real, down.real, first.real], [across.imag, down.imag, first.imag]])
     flags = interpolation | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(picture, matrix, (size, size), flags=flags, borderMode=border)

@@ -79,6 +79,12 @@ def _split_model() -> _SplitModel:
     refined = [tensors[f"conv_{part}"] for part in _REFINED]
     placements = custom(b"Landmarks2TransformMatrix")
     regions: Any = [flexbuffers.Loads(bytes(op.customOptions)) for op in placements]
+    for options in regions:
+        subset = options["subset_idxs"]
+        options["ends"] = [
+            subset.index(options[f"{end}_rotation_idx"]) for end in ("left", "right")
+        ]
+        options["subset_idxs"] = np.array(subset)
     return _SplitModel(
         trunk=slice_model(model, graph.inputs, coarse),
         heads=slice_model(model, [cut.outputs[0] for cut in cuts], refined),
@@ -96,12 +102,8 @@ class _Region(NamedTuple):
 
     @classmethod
     def on(cls, mesh: Mesh, options: dict[str, Any]) -> "_Region":
-        subset, size = options["subset_idxs"], options["output_width"]
-        ends = (
-            subset.index(options["left_rotation_idx"]),
-            subset.index(options["right_rotation_idx"]),
-        )
-        direction, centre, extent = level_box(mesh[subset], *ends)
+        direction, centre, extent = level_box(mesh[options["subset_idxs"]], *options["ends"])
+        size = options["output_width"]
         across = direction * extent.real * options["scale_x"] / size
         down = 1j * direction * extent.imag * options["scale_y"] / size
         return cls(centre, across, down, size)
@@ -121,7 +123,7 @@ class Landmarker:
         self._trunk, self._heads = Network(trunk), Network(heads)
 
     def __call__(self, picture: Picture, square: Square) -> Reading:
-        pixels = square.sample(picture, _SIZE).astype(np.float32) / 255
+        pixels = np.divide(square.sample(picture, _SIZE), 255, dtype=np.float32)
         coarse, presence, *features = self._trunk(pixels)
         coarse = coarse.reshape(-1, 3).astype(np.float64)
         mesh = coarse[:, :2]

@@ -28,14 +28,14 @@ Points = Float[np.ndarray, "470 3"]
 
 # The eyes' corners, the nose, the forehead, the temples and the cheekbones.
 # fmt: off
-RIGID = [
+RIGID = np.array([
     33, 133, 362, 263, 168, 6, 197, 195, 5, 4, 10, 151, 109, 338, 67, 297, 127, 356, 234, 454, 116,
     345,
-]
+])
 # fmt: on
-_SHAPE = np.union1d(RIGID, DLIB_68)
-_EYE_CORNERS, _LIDS, IRISES = RIGID[:4], [[159, 145], [386, 374]], [468, 469]
-_EYES = [*DLIB_68[36:48], *IRISES]
+IRISES = np.array([468, 469])
+_SHAPE, _EYES = np.union1d(RIGID, DLIB_68), np.r_[DLIB_68[36:48], IRISES]
+_EYE_CORNERS, _UPPER_LIDS, _LOWER_LIDS = RIGID[:4], np.array([159, 386]), np.array([145, 374])
 _EYE_FEATURES = np.isin(cover.POINTS, cover.PARTS["eyes"]), slice(224)  # The three finest layers.
 _FEATURE_WEIGHT = 0.01  # It lets one penalty serve both features and points.
 _DEPTH_SCALE = 0.8  # The mesh's own depths overstate a turn.
@@ -62,30 +62,39 @@ class Fit(NamedTuple):
     """What the two linear maps read."""
 
 
+def _centre(points: np.ndarray) -> np.ndarray:
+    return np.add.reduce(points) / len(points)  # A third of the time of ``mean``, on so few.
+
+
 def points_of(reading: Reading) -> Points:
     """About the centre of the ``RIGID`` ones."""
-    depths = np.r_[reading.depths, reading.depths[_LIDS].mean(axis=1)]
-    points = np.c_[np.r_[reading.mesh, reading.irises], _DEPTH_SCALE * depths]
-    return points - points[RIGID].mean(axis=0)
+    points, depths = np.empty((470, 3)), _DEPTH_SCALE * reading.depths
+    points[:468, :2], points[:468, 2] = reading.mesh, depths
+    points[468:, :2], points[468:, 2] = (
+        reading.irises,
+        (depths[_UPPER_LIDS] + depths[_LOWER_LIDS]) / 2,
+    )
+    return points - _centre(points[RIGID])
 
 
 def fit(mean_face: Points, points: Points, features: Float[np.ndarray, "points channels"]) -> Fit:
     """By Kabsch's method. The ``mean_face`` is in millimetres; ``features`` are the cover's."""
-    left, _, right = np.linalg.svd(points[RIGID].T @ mean_face[RIGID])
-    turn = left @ right
-    size = np.linalg.norm(points[RIGID]) / math.sqrt(len(RIGID))
-    upright = points @ turn / size
+    own, usual = points[RIGID], mean_face[RIGID]
+    left, _, right = np.linalg.svd(own.T @ usual)
+    turn, size = left @ right, math.sqrt(np.vdot(own, own))
+    upright = points @ (turn * math.sqrt(len(RIGID)) / size)
     (xx, xy, xz), (*_, yz), (*_, zz) = turn.tolist()
-    angles = np.array(
-        [math.atan2(-yz, zz), math.atan2(xz, math.hypot(xx, xy)), math.atan2(-xy, xx)]
-    )
-    eyes = upright[_EYES] - upright[_EYE_CORNERS].mean(axis=0)
+    pitch, yaw = math.atan2(-yz, zz), math.atan2(xz, math.hypot(xx, xy))
+    angles = np.array([pitch, yaw, math.atan2(-xy, xx)])
+    eyes = upright[_EYES] - _centre(upright[_EYE_CORNERS])
     return Fit(
         angles=angles,
-        pixels_per_mm=float(np.linalg.norm(points[RIGID]) / np.linalg.norm(mean_face[RIGID])),
-        ahead=np.arctan2([-xz, -yz], zz),
-        for_angles=np.r_[angles, upright[_SHAPE].ravel()],
-        for_gaze=np.r_[angles, eyes.ravel(), _FEATURE_WEIGHT * features[_EYE_FEATURES].ravel()],
+        pixels_per_mm=size / math.sqrt(np.vdot(usual, usual)),
+        ahead=np.array([math.atan2(-xz, zz), pitch]),
+        for_angles=np.concatenate([angles, upright[_SHAPE]], axis=None),
+        for_gaze=np.concatenate(
+            [angles, eyes, _FEATURE_WEIGHT * features[_EYE_FEATURES]], axis=None
+        ),
     )
 
 
@@ -101,6 +110,8 @@ def estimate(picture: Picture, reading: Reading, features: np.ndarray) -> Pose:
     gaze = found.ahead + weights["gaze_slopes"] @ found.for_gaze + weights["gaze_offsets"]
     # The lens that OpenFace assumes: 500 pixels, in a picture of 640 by 480.
     focal_length = 500 * (width / 640 + height / 480) / 2
-    off_centre = reading.mesh[DLIB_68].mean(axis=0) - (width / 2, height / 2)
-    position = np.r_[off_centre, focal_length] / found.pixels_per_mm
-    return Pose(*(tuple(values.tolist()) for values in (angles, position, gaze)))
+    x, y = _centre(reading.mesh[DLIB_68]).tolist()
+    position = (
+        length / found.pixels_per_mm for length in (x - width / 2, y - height / 2, focal_length)
+    )
+    return Pose(tuple(angles.tolist()), tuple(position), tuple(gaze.tolist()))

@@ -60,6 +60,6 @@ def on_a_real_hand(data: Path) -> dict[str, float]:
         "auc": london.auc(clear["confidence"], covered["confidence"]),
         "highest confidence, covered": covered["confidence"].max(),
         "lowest confidence, clear": clear["confidence"].min(),
-        "AU12 empty, covered": covered["AU12_r"].isna().mean(),
+        "empty, covered": covered[["AU12_r", "AU25_r", "AU26_r"]].isna().mean().to_dict(),
         "cells empty, clear": _empty_share(clear),
     }
