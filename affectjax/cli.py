@@ -61,6 +61,9 @@ def main(as_job: bool) -> None:
     context.meta["is a job"] = as_job
     if context.invoked_subcommand in _TRAINING_COMMANDS:
         allocator.keep_freed_memory()
+    if context.invoked_subcommand == "predict":
+        # Its pictures are too small to share out, and OpenCV's idle threads spin on busy cores.
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 
 def _parse_overrides(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict:

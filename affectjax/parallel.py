@@ -44,6 +44,12 @@ def read_ahead[T](items: Iterable[T], ahead: int) -> Generator[T]:
             yield item
 
 
+def consume_behind[T](function: Callable[[T], object], items: Iterable[T]) -> None:
+    """Call ``function`` on each item in order, on another thread, while this one draws the next."""
+    for _ in map_ahead(function, items, workers=1, ahead=4):
+        pass
+
+
 def interruptible[T](items: Iterable[T]) -> Iterator[T]:
     """For a worker's long loop: end it once nobody waits for the result, as after Ctrl-C."""
     for item in items:

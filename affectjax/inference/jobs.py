@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -81,13 +82,17 @@ class Job:
         warn: Callable[[str], object],
     ) -> tuple[pd.DataFrame, list[int]]:
         """Every row; and the frames in which the one face that was kept is a bystander's."""
-        largest, parts = LargestFace(), []
+        largest, parts, pushed = LargestFace(), [], itertools.count(1)
         frames = tracker.track(footage.frames(self.count_frame, warn, timeline))
+
+        def push(tracked: tracker.TrackedFrame) -> None:
+            measurer.push(largest(tracked) if self.one_face else tracked)
+            if next(pushed) % _ROWS_PACKED_AT_ONCE == 0:
+                parts.append(measurer.take())
+
+        # The tracker sets the pace, so the models take their turn on another thread.
         with contextlib.closing(frames):
-            for count, frame in enumerate(parallel.interruptible(frames), start=1):
-                measurer.push(largest(frame) if self.one_face else frame)
-                if count % _ROWS_PACKED_AT_ONCE == 0:
-                    parts.append(measurer.take())
+            parallel.consume_behind(push, parallel.interruptible(frames))
         measurer.close()
         return pd.concat([*parts, measurer.take()], ignore_index=True), largest.bystanders_frames()
 

@@ -33,18 +33,22 @@ class _Person:
     def __init__(self, seen: Seen) -> None:
         self.latest, self.step = seen, 0.0
         self.views = Appearance(*(part[np.newaxis] for part in seen.look))
+        self._compared: tuple[Appearance | None, float] = None, 0.0
 
     def is_near(self, place: Square) -> bool:
         return self.latest.place.offset(place) < 1 and 0.5 < self.latest.place.side / place.side < 2
 
     def distance(self, look: Appearance) -> float:
-        return float(self.views.distance(look).min())
+        if look is not self._compared[0]:  # The tracker asks twice about each frame.
+            self._compared = look, float(self.views.distance(look).min())
+        return self._compared[1]
 
     def see(self, seen: Seen, new_view: bool) -> None:
         self.latest, self.step = seen, float(self.latest.look.distance(seen.look))
         if new_view:
             parts = zip(self.views, seen.look, strict=True)
             self.views = Appearance(*(np.r_[old[1 - _VIEWS_KEPT :], [new]] for old, new in parts))
+            self._compared = None, 0.0
 
 
 class Identities:
