@@ -18,7 +18,7 @@ HAND_ON_MOUTH, HAND_AWAY = [*range(18, 31)], [*range(1, 14), *range(36, 48)]
 _OF_INTEREST = {"dark glasses": "eyes", "mask": "mouth"}
 
 
-def on_synthetic(weights: Mapping, examples: Mapping[str, np.ndarray]) -> pd.DataFrame:
+def on_synthetic(weights: Mapping, examples: Mapping[str, np.ndarray]) -> dict[str, dict]:
     """By kind of cover, the share of parts called hidden: if half covered, and if untouched."""
     scores = np.stack([cover.logits(weights, one) for one in examples["features"]])
     called = cover.by_part(expit(scores)) >= cover.HIDDEN_FROM
@@ -30,7 +30,7 @@ def on_synthetic(weights: Mapping, examples: Mapping[str, np.ndarray]) -> pd.Dat
             "covered": pd.Series(called[own & wanted & (truth >= 0.5)]).mean(),
             "untouched": called[own & (truth == 0)].mean(),
         }
-    return pd.DataFrame(rows).T
+    return rows
 
 
 def _empty_share(table: pd.DataFrame) -> float:

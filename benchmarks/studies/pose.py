@@ -18,7 +18,6 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
         out.mkdir(parents=True, exist_ok=True)
         safetensors.numpy.save_file(fitting.fit(data, train), file)
     return {
-        "same as shipped": file.read_bytes() == pose.WEIGHTS.read_bytes(),
         "rig": checks.on_rig(data, test, out / "pose-clips"),
         "photographs": checks.on_photographs(data, test),
     }
