@@ -107,7 +107,7 @@ def test_confidence_falls_with_an_extreme_turn(portrait):
     square = aligned_square(portrait.landmarks)
     reading = Reading(None, None, None, 1.0, square, [])
     found = [
-        confidence(portrait.picture, reading, square, Pose(np.radians(angles)), {"eyes": 0.0})
+        confidence(portrait.picture, reading, square, Pose(np.radians(angles)), 0.0)
         for angles in [(0, 40, 80), (0, -63, 0), (63, 0, 0)]
     ]
     assert found == pytest.approx([1, 0.6, 0.6])

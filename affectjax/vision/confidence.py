@@ -5,7 +5,6 @@ falls through 0.8, the usual filter, about where a coder would begin to struggle
 """
 
 import math
-from collections.abc import Mapping
 
 import cv2
 import numpy as np
@@ -41,13 +40,14 @@ def _ramp(value: float, none: float, full: float) -> float:
 
 
 def confidence(
-    picture: Picture, reading: mesh.Reading, aligned: Square, pose: Pose, cover: Mapping[str, float]
+    picture: Picture, reading: mesh.Reading, aligned: Square, pose: Pose, covered: float
 ) -> float:
+    """``covered`` is the share of the part that is worst off."""
     pitch, yaw, _ = pose.angles
     turned = math.degrees(math.acos(math.cos(pitch) * math.cos(yaw)))
     return math.prod([
         reading.presence,
-        1 - _COST_OF_COVER * max(cover.values()),
+        1 - _COST_OF_COVER * covered,
         _ramp(turned, *_DEGREES_TURNED),
         _ramp(reading.square.side / mesh.MARGIN, *_PIXELS),
         _ramp(sharpness(picture, aligned), *_SHARPNESS),

@@ -6,7 +6,7 @@ trains it.
 """
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ WEIGHTS = Path(__file__).with_name("cover.safetensors")
 
 HIDDEN_FROM = 0.3
 """The share of a part that must be covered. It is under a half, so that one eye is enough."""
+_HIDDEN_UNTIL = 0.15
 
 _AVERAGES = np.stack([np.isin(POINTS, points) / len(points) for points in PARTS.values()], axis=1)
 
@@ -85,3 +86,13 @@ def shares(picture: Picture, reading: Reading, sampled: np.ndarray) -> dict[str,
     covered = expit(logits(_shipped(), sampled))
     covered[outside(picture, reading.mesh[POINTS])] = 1
     return dict(zip(PARTS, by_part(covered).tolist(), strict=True))
+
+
+def hidden_parts(covered: Mapping[str, float], before: Collection[str]) -> frozenset[str]:
+    """One that was hidden in the frame ``before`` must come well clear, so that none flickers.
+
+    >>> sorted(hidden_parts({"eyes": 0.2, "nose": 0.2, "chin": 0.1}, before={"nose", "chin"}))
+    ['nose']
+    """
+    least = dict.fromkeys(before, _HIDDEN_UNTIL)
+    return frozenset(part for part in covered if covered[part] >= least.get(part, HIDDEN_FROM))

@@ -1,7 +1,8 @@
 """Follow every face from frame to frame."""
 
 import contextlib
-from collections.abc import Generator, Iterable
+import math
+from collections.abc import Collection, Generator, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,7 @@ class Tracker:
     def __init__(self) -> None:
         self._identities, self._search, self._clock = Identities(), Search(), Clock()
         self._tracks: dict[int, Square] = {}
+        self._hidden: dict[int, frozenset[str]] = {}
         self._lost: list[tuple[float, Square]] = []
 
     def __call__(
@@ -95,7 +97,11 @@ class Tracker:
         ids = self._identities.assign([found.seen for found in sightings], tracks)
         by_id = sorted(zip(ids, sightings, strict=True), key=lambda pair: pair[0])
         self._tracks = {id_: found.square for id_, found in by_id}
-        return [_face(id_, picture, found) for id_, found in by_id]
+        # A photograph owes nothing to the one before it.
+        before = {} if math.isnan(elapsed) else self._hidden
+        faces = [_face(id_, picture, found, before.get(id_, ())) for id_, found in by_id]
+        self._hidden = {face.id: face.hidden for face in faces}
+        return faces
 
     def _is_still(self, picture: Picture, found: _Sighting, track: int) -> bool:
         """Whether it is the same person; and, if it looks new, whether it is a face at all."""
@@ -110,15 +116,14 @@ def _landmarks(mesh: Mesh) -> Landmarks:
     return mesh[DLIB_68].astype(np.float32)
 
 
-def _face(id_: int, picture: Picture, found: _Sighting) -> Face:
+def _face(id_: int, picture: Picture, found: _Sighting, was_hidden: Collection[str]) -> Face:
     reading = found.reading
     features = cover.features(reading)
-    head, covered = (
-        pose.estimate(picture, reading, features),
-        cover.shares(picture, reading, features),
-    )
-    trust = confidence(picture, reading, found.seen.place, head, covered)
-    hidden = frozenset(part for part, share in covered.items() if share >= cover.HIDDEN_FROM)
+    head = pose.estimate(picture, reading, features)
+    covered = cover.shares(picture, reading, features)
+    hidden = cover.hidden_parts(covered, was_hidden)
+    most_covered = max(*covered.values(), cover.HIDDEN_FROM if hidden else 0)
+    trust = confidence(picture, reading, found.seen.place, head, most_covered)
     return Face(id_, trust, _landmarks(reading.mesh), head, hidden)
 
 
