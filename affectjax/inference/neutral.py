@@ -33,7 +33,8 @@ class Baseline:
                 f"--neutral takes a picture or a clip of one face, and {path} has {people}"
                 + ("; --one-face takes the largest" if people else "")
             )
-        return table.filter(regex=r"^AU\d+_r$").median().to_dict()
+        medians = table.filter(regex=r"^AU\d+_r$").median()
+        return {str(name): float(value) for name, value in medians.items()}
 
     @functools.cached_property
     def recipe(self) -> object:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -44,16 +45,15 @@ def on_clear_faces(data: Path) -> dict[str, float]:
     }
     people = pd.Series(london.people(data))
     skin = np.array([[london.portrait(data, one, "neutral").skin_colour for one in people]])
-    lightness = cv2.cvtColor(skin.astype(np.uint8), cv2.COLOR_RGB2Lab)[0, :, 0]
-    for tone, own in people.groupby(
-        pd.qcut(lightness, 3, labels=["darkest", "middle", "lightest"])
-    ):
+    lightness = pd.Series(cv2.cvtColor(skin.astype(np.uint8), cv2.COLOR_RGB2Lab)[0, :, 0])
+    tones = pd.qcut(lightness, 3, labels=["darkest", "middle", "lightest"])
+    for tone, own in people.groupby(tones):
         files = [data / "london" / one / f"{x}.jpg" for one in own for x in ("neutral", "smiling")]
         found[f"london, {tone}"] = _empty_share(affectjax.predict(files))
     return found
 
 
-def on_a_real_hand(data: Path) -> dict[str, float]:
+def on_a_real_hand(data: Path) -> dict[str, Any]:
     table = affectjax.predict(data / "video/intel/eat.mkv").set_index("frame")
     covered, clear = table.loc[HAND_ON_MOUTH], table.loc[HAND_AWAY]
     return {

@@ -13,9 +13,9 @@ from affectjax import parallel
 from affectjax.progress import progress_bar
 from affectjax.vision import cover, mesh
 from affectjax.vision.geometry import Square
-from affectjax.vision.networks import load_networks
 from affectjax.vision.pictures import Picture
 from benchmarks.cover import real_hands
+from benchmarks.looking import look_twice
 from benchmarks.starter import recipe, takes
 from benchmarks.studies import london
 from data_prep.rig import acting, fitting, props
@@ -59,14 +59,10 @@ class _Face(NamedTuple):
     mesh: mesh.Mesh
 
 
-def _read(picture: Picture, square: Square) -> mesh.Reading:
-    """With a second look, as the tracker takes."""
-    landmark = load_networks().landmark
-    return landmark(picture, mesh.square_for(landmark(picture, square).mesh))
-
-
 def _meshed(portrait: Portrait) -> _Face:
-    points = _read(portrait.picture, Square.around(portrait.landmarks, 36, 45, mesh.MARGIN)).mesh
+    points = look_twice(
+        portrait.picture, Square.around(portrait.landmarks, 36, 45, mesh.MARGIN)
+    ).mesh
     return _Face(Portrait(portrait.picture, points[mesh.DLIB_68]), points)
 
 
@@ -193,7 +189,7 @@ def example(data: Path, split: str, number: int) -> Example:
         picture, corner = _cut_off(rng, picture)
         points = points - corner
         covered |= cover.outside(picture, points[cover.POINTS])
-    reading = _read(picture, mesh.square_for(points))
+    reading = look_twice(picture, mesh.square_for(points))
     return Example(kind, picture, cover.features(reading), covered)
 
 
@@ -205,7 +201,10 @@ def many(data: Path, split: str, count: int, file: Path) -> dict[str, np.ndarray
         return kind, features.astype(np.float16), covered
 
     if not file.exists():
-        _faces(data, split), _drawn_hands(split), real_hands.sprites(data, split)
+        # Before the threads start, or each would make its own.
+        _faces(data, split)
+        _drawn_hands(split)
+        real_hands.sprites(data, split)
         made = parallel.map_ahead(arrays, range(count), parallel.cores(), 16)
         bar = progress_bar("Covering", "face", iterable=made, total=count)
         kind, features, covered = zip(*bar, strict=True)

@@ -62,7 +62,7 @@ def train(
         changes, state = optimizer.update(slopes, state, weights)
         return optax.apply_updates(weights, changes), state
 
-    weights = _initial(key, *features.shape[1:], width)
+    weights = _initial(key, len(cover.POINTS), len(mean), width)
     state = optimizer.init(weights)
     for step in progress_bar("Training", "step", iterable=range(steps)):
         chosen = examples_at(step, _BATCH, len(features), seed)

@@ -32,7 +32,7 @@ def on_rig(data: Path, people: Sequence[str], folder: Path) -> dict[str, dict[st
     truth = pd.concat(parallel.map_ahead(film, people, parallel.cores(), 4)).set_index(place)
     found = affectjax.predict(folder, one_face=True).set_index(place).reindex(truth.index)
     head = clips.in_range(truth[ANGLES].to_numpy())
-    eyes = head & clips.in_range(truth[GAZE].to_numpy()) & ~truth["blink"]
+    eyes = head & clips.in_range(truth[GAZE].to_numpy()) & ~truth["blink"].to_numpy()
 
     def score(given: pd.Series, name: str, rows: np.ndarray) -> dict[str, float]:
         errors = np.degrees(1) * (given - truth[name])[rows].abs()
@@ -41,7 +41,8 @@ def on_rig(data: Path, people: Sequence[str], folder: Path) -> dict[str, dict[st
     def gain(name: str, turn: pd.Series) -> float:
         """How much of the eyes' own movement, within a clip, the measure shows."""
         both = pd.concat([truth[name] - turn, found[name] - turn], axis=1)[eyes].dropna()
-        return np.polyfit(*(both - both.groupby("video").transform("mean")).to_numpy().T, 1)[0]
+        true, measured = (both - both.groupby("video").transform("mean")).to_numpy().T
+        return float(true @ measured / (true @ true))
 
     scores = {name: score(found[name], name, head) for name in ANGLES}
     for name, angle, sign in zip(GAZE, ("pose_Ry", "pose_Rx"), (-1, 1), strict=True):

@@ -11,7 +11,7 @@ from affectjax import parallel
 from affectjax.tasks.au.geometry import ridge
 from affectjax.vision import cover, mesh, pose
 from affectjax.vision.geometry import Square
-from affectjax.vision.networks import load_networks
+from benchmarks.looking import look_twice
 from benchmarks.pose import clips
 
 _BETWEEN_PUPILS = 63.0  # Millimetres, in an average adult.
@@ -26,21 +26,19 @@ class _Example(NamedTuple):
 
 
 def _examples(data: Path, person: str) -> Iterator[_Example]:
-    landmark = load_networks().landmark
     for pictures, truth in clips.clips_of(data, person, count=24, frames=6, pace=1):
         side = len(pictures[0])
         square = Square(side * (0.5 + 0.5j), 0.75 * side + 0j)
         for picture, (_, row) in zip(pictures, truth.iterrows(), strict=True):
-            for _ in range(2):
-                reading = landmark(picture, square)
-                square = mesh.square_for(reading.mesh)
+            reading = look_twice(picture, square)
+            square = mesh.square_for(reading.mesh)
             if reading.presence > 0.5:
                 angles, gaze = (row[names].to_numpy(float) for names in (pose.ANGLES, pose.GAZE))
                 yield _Example(pose.points_of(reading), cover.features(reading), angles, gaze)
 
 
 def _mean_face(examples: Sequence[_Example]) -> pose.Points:
-    upright = [Rotation.from_euler("XYZ", one.angles).inv().apply(one.points) for one in examples]
+    upright = [one.points @ Rotation.from_euler("XYZ", one.angles).as_matrix() for one in examples]
     mean = np.mean([points / np.linalg.norm(points[pose.RIGID]) for points in upright], axis=0)
     return mean * _BETWEEN_PUPILS / np.linalg.norm(np.diff(mean[pose.IRISES], axis=0))
 

@@ -45,7 +45,7 @@ def blinks(data: Path, split: str, rate: float, folder: Path) -> dict[str, float
         known = [own.to_numpy() for _, own in shut.groupby((shut.diff() != 1).cumsum())]
         met = [np.flatnonzero((onsets <= one[-1] + 1) & (offsets >= one[0] - 1)) for one in known]
         counts.append((len(known), len(found), len({one[0] for one in met if len(one)})))
-    known, found, matched = np.sum(counts, axis=0).tolist()
+    known, found, matched = map(sum, zip(*counts, strict=True))
     return {
         "blinks": known,
         "episodes": found,

@@ -14,6 +14,7 @@ from data_prep.synthetic import hands
 from data_prep.synthetic.portrait import Portrait, pixel_grid
 
 Map = Float[np.ndarray, "size size"]
+_Count = int | np.integer
 
 _BRIDGE_TO_CHIN = 11.5  # Centimetres. Unlike the eyes' span, it stays the same as a head turns.
 
@@ -43,7 +44,7 @@ def _inside(face: Portrait, outline: np.ndarray, softness: float = 0.7) -> Map:
     return _blurred(cv2.fillPoly(area, [np.rint(outline).astype(np.int32)], (1,)), softness)
 
 
-def _noise(rng: np.random.Generator, face: Portrait, rows: int, columns: int) -> Map:
+def _noise(rng: np.random.Generator, face: Portrait, rows: _Count, columns: _Count) -> Map:
     cells = rng.standard_normal((rows, columns), np.float32)
     return cv2.resize(cells, face.picture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
 
@@ -97,7 +98,7 @@ def hand(rng: np.random.Generator, face: Portrait, sprite: hands.Sprite) -> Laye
     matrix = as_points(np.array([turn, 1j * turn, start])).T
     placed = cv2.warpAffine(sprite, matrix, face.picture.shape[1::-1])
     if rng.random() < 0.3:
-        placed = cv2.blur(placed, rng.integers(1, 2 * _pixels_per_cm(face) + 2, 2).tolist())
+        placed = cv2.blur(placed, rng.integers(1, int(2 * _pixels_per_cm(face)) + 2, 2).tolist())
     skin = face.skin_colour + rng.choice([0, 0, 0.4]) * ((215, 165, 145) - face.skin_colour)
     skin = skin * rng.uniform(0.7, 1.2) * rng.uniform(0.93, 1.07, 3)
     opacity = placed[..., 3]
