@@ -16,6 +16,8 @@ from affectjax.vision.encoding import write_video
 from affectjax.vision.tracker import Tracker
 
 HEADER = ["frame", "face_id", "timestamp", "confidence", "success", "AU02_r", "AU12_r"]
+LAST = [f"pose_{kind}{axis}" for kind in "RT" for axis in "xyz"]
+LAST += ["gaze_angle_x", "gaze_angle_y", "AU02_c", "AU12_c"]
 
 
 def test_the_csv_is_the_dataframe(au_run, clips, tmp_path):
@@ -24,7 +26,7 @@ def test_the_csv_is_the_dataframe(au_run, clips, tmp_path):
     )
     assert (result.exit_code, result.stdout) == (0, "")
     written = pd.read_csv(tmp_path / "s4.csv")
-    assert list(written) == HEADER + [f"{axis}_{n}" for axis in "xy" for n in range(68)]
+    assert list(written) == HEADER + [f"{axis}_{n}" for axis in "xy" for n in range(68)] + LAST
     assert written["frame"].tolist() == list(range(1, FRAMES + 1))
     np.testing.assert_allclose(written["timestamp"], np.arange(FRAMES) / 25, atol=1e-9)
     table = affectjax.predict(clips / "s4.mp4", au_run, landmarks=True)
@@ -43,7 +45,8 @@ def test_a_frame_with_no_face_has_one_empty_row(au_model, portrait, tmp_path):
 def test_a_faceless_image(au_model, tmp_path):
     cv2.imwrite(str(tmp_path / "wall.png"), np.zeros((3, 2, 3), np.uint8))
     affectjax.predict(tmp_path / "wall.png", au_model, out=tmp_path / "out")
-    assert (tmp_path / "out/wall.csv").read_text() == ",".join(HEADER) + "\n1,,,0.0,0,,\n"
+    expected = ",".join(HEADER + LAST) + "\n1,,,0.0,0" + "," * 12 + "\n"
+    assert (tmp_path / "out/wall.csv").read_text() == expected
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -111,5 +114,5 @@ def test_the_summary_weighs_frames_by_their_time_on_screen():
     })  # fmt: skip
     expected = {"seconds": 6, "share_tracked": 4 / 6, "mean": 1, "sd": 3**0.5, "max": 4}
     assert summary.summarise(table, ["v"]) == [
-        pytest.approx({"face_id": 0, "output": "v", **expected})
+        pytest.approx({"face_id": 0, "output": "v", "share_measured": 4 / 6, **expected})
     ]

@@ -135,7 +135,7 @@ def test_two_models_share_one_pass_and_one_table(run, au_model, clips, monkeypat
     passes = []
     monkeypatch.setattr("affectjax.vision.tracker.Tracker", lambda: passes.append(1) or Tracker())
     pd.testing.assert_frame_equal(
-        affectjax.predict(clips / "s0.mp4", [au_model, run]), pd.merge(*alone)
+        affectjax.predict(clips / "s0.mp4", [au_model, run]), pd.merge(*alone), check_like=True
     )
     assert len(passes) == 1
     with pytest.raises(InputError, match="both give"):

@@ -39,7 +39,7 @@ def _examples(data: Path, person: str) -> Iterator[_Example]:
 
 def _mean_face(examples: Sequence[_Example]) -> pose.Points:
     upright = [one.points @ Rotation.from_euler("XYZ", one.angles).as_matrix() for one in examples]
-    mean = np.mean([points / np.linalg.norm(points[pose.RIGID]) for points in upright], axis=0)
+    mean = np.stack([points / np.linalg.norm(points[pose.RIGID]) for points in upright]).mean(0)
     return mean * _BETWEEN_PUPILS / np.linalg.norm(np.diff(mean[pose.IRISES], axis=0))
 
 
