@@ -63,7 +63,7 @@ class Fit(NamedTuple):
 
 
 def _centre(points: np.ndarray) -> np.ndarray:
-    return np.add.reduce(points) / len(points)  # A third of the time of ``mean``, on so few.
+    return np.add.reduce(points) / len(points)  # Without the overhead of ``mean``.
 
 
 def points_of(reading: Reading) -> Points:
