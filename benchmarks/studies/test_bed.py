@@ -1,94 +1,89 @@
-"""A synthetic test bed for losses: five AUs at once on the London people, with dense truth.
+"""A synthetic test bed for losses: eight AUs on the rig, over the London people's photographs.
 
-AU12 is each sitter's own smile, as in ``london``. The other four are cartoons: the skin moves, and
-drawn creases deepen. The head sways, turns and nods, and the light drifts across the face.
+The labels are model-labelled: the rig's levels in every frame, in whole steps as a coder gives them.
 """
 
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
 
 import affectjax
-from affectjax import parallel
+from affectjax import parallel, storage
+from affectjax.progress import progress_bar
 from affectjax.records import Dataset
 from affectjax.vision.encoding import write_video
-from affectjax.vision.pictures import Picture
-from benchmarks.studies import london
-from data_prep.synthetic import curves, filming
-from data_prep.synthetic.expressions import FPS, intensity_table
-from data_prep.synthetic.portrait import MOVEMENTS, Portrait, Pull, pixel_grid
+from benchmarks.studies import events, london
+from data_prep.rig import acting
+from data_prep.rig.actions import Moment
+from data_prep.rig.fitting import fit
+from data_prep.rig.looks import Look
+from data_prep.rig.rendering import Scene
+from data_prep.synthetic import filming
+from data_prep.synthetic.expressions import FPS
 
-FRAMES = 500
-COMMON, RARE = ("AU02", "AU04", "AU12"), ("AU15", "AU17")
-RAMPS = {"skewed": curves.skewed, "stalling": curves.stalling}
+FRAMES = 400
+AUS = tuple(f"AU{number:02}" for number in (1, 2, 4, 6, 9, 12, 17, 26))
+FAMILIES = "measured", "stalling"
 
-# Each crease is a line from (x, y) to (x, y), in eye spans from a landmark.
-_CREASES = {
-    "AU02": [(at, -0.14, y, 0.14, y) for at in (19, 24) for y in (-0.1, -0.18)],
-    "AU04": [(21, 0.05, -0.08, 0.07, 0.08), (22, -0.05, -0.08, -0.07, 0.08)],
-    "AU15": [(48, -0.01, 0.04, -0.06, 0.2), (54, 0.01, 0.04, 0.06, 0.2)],
-    "AU17": [(57, -0.13, 0.11, 0.13, 0.11)],
-}
-# Seen from the front, a turning or nodding head moves its middle more than its outline.
-_HEAD = {"turn": [Pull(30, 0.09, 0, 0.5)], "nod": [Pull(30, 0, 0.06, 0.5)]}
-
-
-def _creases(face: Portrait, au: str, rng: np.random.Generator) -> np.ndarray:
-    """The share of the light that this person's creases take at full strength."""
-    lines = np.zeros(face.picture.shape[:2], np.float32)
-    for landmark, *ends in _CREASES[au]:
-        offsets = np.reshape(ends, (2, 2)) + rng.normal(0, 0.015, (2, 2))
-        start, end = np.rint(face.landmarks[landmark] + face.eye_span * offsets).astype(int)
-        cv2.line(lines, start, end, (rng.uniform(0.25, 0.45),), thickness=2)
-    return cv2.GaussianBlur(lines, (0, 0), 1.5)
+_SIZE = 224
+# Action units that real faces show together. AU16 bares the teeth, and has no label.
+_COMMON = (12,), (6, 12), (6, 12, 16), (6, 12, 26), (1, 2), (1, 2, 26), (2,), (1, 4), (4,), (26,)
+_RARE = ((9,), (4, 9), (6, 9)), ((17,), (4, 17), (1, 17))
+_LONG, _BRIEF = (35, 90), (12, 26)
+_LAG = 4  # Frames, by which one AU of an expression may start or end before another.
 
 
-def _drift(rng: np.random.Generator) -> np.ndarray:
-    """A slow wander between -1 and 1."""
-    hertz, phases = rng.uniform(0.05, 0.6, (3, 1)), rng.uniform(0, 2 * np.pi, (3, 1))
-    return np.tanh(np.sin(2 * np.pi * hertz * np.arange(FRAMES) / FPS + phases).sum(axis=0) / 1.5)
+def perform(rng: np.random.Generator, family: events.Family) -> pd.DataFrame:
+    """Each action's level, from 0 to 1: six common expressions, and each rare one or not."""
+    expressions = [(_COMMON[i], _LONG) for i in rng.choice(len(_COMMON), 6, replace=False)]
+    expressions += [(kind[rng.integers(3)], _BRIEF) for kind in _RARE if rng.random() < 0.7]
+    levels = {au: np.zeros(FRAMES) for au in (*AUS, "AU16")}
+    for numbers, durations in expressions:
+        frames = int(rng.integers(*durations))
+        start, event = int(rng.integers(FRAMES - frames - 2 * _LAG)), family(rng, frames)
+        strength = rng.uniform(0.6, 1.15)
+        for number in numbers:
+            first, last = start + rng.integers(_LAG), start + frames + rng.integers(_LAG)
+            height, span = min(strength * rng.uniform(0.65, 1.1), 1), levels[f"AU{number:02}"]
+            own = height * events.stretched(event, int(last - first))
+            span[first:last] = np.maximum(span[first:last], own)
+    return pd.DataFrame(levels)
 
 
-def _animate(
-    neutral: Portrait, smiling: Portrait, levels: Mapping[str, np.ndarray], rng: np.random.Generator
-) -> Iterator[Picture]:
-    pulls = {au: MOVEMENTS[au] for au in _CREASES} | _HEAD
-    fields = np.stack([neutral.displacement(one) for one in pulls.values()], axis=-1)
-    amounts = np.stack([levels[au] for au in _CREASES] + [_drift(rng) for _ in _HEAD], axis=-1)
-    across = pixel_grid(london.SIZE) / london.SIZE - 0.5
-    shades = np.dstack([*(-_creases(neutral, au, rng) for au in _CREASES), across])
-    depths = np.stack([levels[au] ** 2 for au in _CREASES] + [_drift(rng), _drift(rng)], axis=-1)
-    for frame, picture in enumerate(london.morph(neutral, smiling, levels["AU12"])):
-        light = 1 + np.tensordot(shades, depths[frame].astype(np.float32), 1)
-        lit = Portrait(
-            cv2.convertScaleAbs(np.asarray(picture * light[..., None], np.float32)),
-            neutral.landmarks,
-        )
-        yield lit.moved(np.tensordot(fields, amounts[frame].astype(np.float32), 1))
+def _film(data: Path, person: str, levels: pd.DataFrame, rng: np.random.Generator, to: Path) -> None:
+    rig = london.rig(data)
+    head = fit(rig, london.portrait(data, person, "neutral", _SIZE))
+    scene = Scene(rig, head, Look.draw(rng, rig, head, own_eyes=False))
+    # Of a random performance, only the head's movement and the gaze are kept.
+    idle = acting.perform(rng, FRAMES, head.angles, pace=30, turning=(10, 15, 8))
+    moments = (
+        Moment({au: np.full(2, level) for au, level in row.items() if level}, one.angles, one.gaze)
+        for one, row in zip(idle, levels.to_dict("records"), strict=True)
+    )
+    write_video(to, filming.film(map(scene, moments), rng, FPS, flicker=0.15), FPS)
 
 
-def prepare(data: Path, out: Path, ramps: str = "skewed") -> Dataset:
-    """Make and prepare the clips, once. ``ramps`` names the family of onsets and offsets."""
-    folder, splits = out / f"bed-{ramps}", london.splits(data, validation=20)
+def clips(data: Path, out: Path, family: str) -> Path:
+    """Film a clip of each person, once. Returns their label table."""
+    labels, splits = out / f"bed-{family}" / "labels.csv", london.splits(data, validation=20)
+    if labels.exists():
+        return labels
+    curves = events.measured(data / "video") if family == "measured" else events.stalling
 
     def make(person: str) -> pd.DataFrame:
-        rng, turn = london.random_for("bed", ramps, person), list(splits.index).index(person)
-        # A rare AU comes once, to every third person.
-        events = dict.fromkeys(COMMON, 2) | {au: int(turn % 3 == n) for n, au in enumerate(RARE)}
-        made = {au: curves.slow_events(rng, FRAMES, n, RAMPS[ramps]) for au, n in events.items()}
-        neutral, smiling = (london.portrait(data, person, look) for look in ("neutral", "smiling"))
-        pictures = _animate(neutral, smiling, {au: curve.values for au, curve in made.items()}, rng)
-        filmed = filming.film(pictures, rng, FPS, sway=0.03, flicker=0.15, noise=3)
-        write_video(folder / f"{person}.mp4", filmed, FPS)
-        made["AU12"] = made["AU12"]._replace(values=made["AU12"].values * sizes[person])
-        table = intensity_table(made, dense=True)
-        return table.assign(video=f"{person}.mp4", subject=person, split=splits[person])
+        rng, video = london.random_for("bed", family, person), f"{person}.mp4"
+        levels = perform(rng, curves)
+        _film(data, person, levels, rng, labels.parent / video)
+        place = {"video": video, "subject": person, "split": splits[person]}
+        return (5 * levels[list(AUS)]).round().assign(**place, frame=levels.index + 1)
 
-    if not (labels := folder / "labels.csv").exists():
-        sizes = london.smile_sizes(data)
-        tables = parallel.map_ahead(make, splits.index, parallel.cores(), ahead=4)
-        pd.concat(tables).to_csv(labels, index=False)
-    return affectjax.prepare("au", labels, out=out / f"bed-{ramps}-data", one_face=True)
+    tables = parallel.map_ahead(make, splits.index, parallel.cores(), ahead=4)
+    table = pd.concat(progress_bar("Filming", "clip", iterable=tables, total=len(splits)))
+    storage.write_bytes(labels, table.to_csv(index=False).encode())
+    return labels
+
+
+def prepare(data: Path, out: Path, family: str = "measured") -> Dataset:
+    labels = clips(data, out, family)
+    return affectjax.prepare("au", labels, out=out / f"bed-{family}-data", one_face=True)
