@@ -164,6 +164,7 @@ def demo(**arguments: Any) -> None:
 @_fps
 @click.option("--fully-coded", is_flag=True, help="No peak or valley was skipped: join them all.")
 @_one_face
+@click.option("--unlabelled", metavar="TABLE", help="AU: more videos and their subjects, uncoded.")
 @click.option("--dataset", metavar="NAME", help="disfa, bp4d, recola, casme2 or samm.")
 @click.option("--classes", type=click.Choice([3, 5]), help="For casme2 and samm. [default: 5]")
 @click.option("--frame-offset", type=int, metavar="N", help="For bp4d: label n is image n + N.")
@@ -243,6 +244,12 @@ def crossval(jobs: int, **arguments: Any) -> None:
     metavar="NAME[,KEY=VALUE]...",
     help="Repeat it for each loss. The others are compared with the first.",
 )
+@click.option(
+    "--dense",
+    multiple=True,
+    metavar="NAME[,KEY=VALUE]...",
+    help="A loss that also sees the labels between keyframes, as supervised does.",
+)
 @click.option("--seeds", default=3, show_default=True, help="How many.")
 @click.option(
     "--budget",
@@ -252,7 +259,9 @@ def crossval(jobs: int, **arguments: Any) -> None:
     metavar="SHARE",
     help="The share of the segments that are coded. May be repeated.",
 )
-@click.option("--split", default="val", metavar="NAME", show_default=True, help="val or test.")
+@click.option(
+    "--split", default="val", metavar="NAME", show_default=True, help="val, test or folds."
+)
 @click.option("--slip", default=0, metavar="FRAMES", help="Move keyframes by up to this much.")
 @click.option("--off-by-one", default=0.0, metavar="CHANCE", help="Miscode intensities.")
 @click.option("--missed-peaks", default=0.0, metavar="CHANCE", help="Overlook peaks.")
@@ -261,7 +270,7 @@ def crossval(jobs: int, **arguments: Any) -> None:
 @_device
 @_overwrite
 def compare(jobs: int, **arguments: Any) -> None:
-    """Compare losses over seeds and label budgets, with paired intervals over people."""
+    """Compare losses over seeds and label budgets, with paired intervals."""
     _run_in_jobs(jobs, arguments["overwrite"])
     if (table := affectjax.compare(**arguments)) is not None:
         click.echo(table.to_string(index=False, float_format="{:.3f}".format, na_rep=""))

@@ -48,6 +48,15 @@ def pearson(labels: Values, predictions: Values) -> float:
     return _ratio(covariance[0, 1], np.sqrt(covariance[0, 0] * covariance[1, 1]))
 
 
+def spread(labels: Values, predictions: Values) -> float:
+    """The predictions' standard deviation over the labels'. ICC is r times 2s / (1 + s²).
+
+    >>> spread(np.array([0, 1, 2]), np.array([1, 3, 5]))
+    2.0
+    """
+    return _ratio(*np.sqrt(np.diag(_covariance(predictions, labels))))
+
+
 def ccc(labels: Values, predictions: Values) -> float:
     r"""Lin's concordance correlation, with variances divided by n.
 

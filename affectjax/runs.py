@@ -24,7 +24,7 @@ from affectjax.errors import InputError
 STAMP = storage.stamp("run", 2)
 
 REPORT = "report.html"
-_DESCRIPTION = "run.json"
+DESCRIPTION = "run.json"
 _METRICS = "metrics.jsonl"
 _WEIGHTS = "weights.safetensors"
 _CHECKPOINTS = "checkpoints"
@@ -81,21 +81,21 @@ class Run:
         recipe = STAMP | dataclasses.asdict(description)
         with contextlib.ExitStack() as held:
             if devices.leads():
-                held.enter_context(storage.sole_writer(folder, marks=[_DESCRIPTION]))
-                storage.claim(folder / _DESCRIPTION, recipe, products, overwrite)
+                held.enter_context(storage.sole_writer(folder, marks=[DESCRIPTION]))
+                storage.claim(folder / DESCRIPTION, recipe, products, overwrite)
             devices.wait_for_all("claimed")
-            yield cls(folder, description, storage.read_json(folder / _DESCRIPTION)["version"])
+            yield cls(folder, description, storage.read_json(folder / DESCRIPTION)["version"])
             devices.wait_for_all("finished")
 
     @classmethod
     def open(cls, location: storage.Location) -> "Run":
         folder = storage.any_path(location)
-        if not (folder / _DESCRIPTION).exists():
+        if not (folder / DESCRIPTION).exists():
             state = (
-                f"is not a run: it has no {_DESCRIPTION}" if folder.exists() else "does not exist"
+                f"is not a run: it has no {DESCRIPTION}" if folder.exists() else "does not exist"
             )
             raise InputError(f"{location} {state}")
-        stored = storage.read_stamped(folder / _DESCRIPTION, STAMP)
+        stored = storage.read_stamped(folder / DESCRIPTION, STAMP)
         names = (field.name for field in dataclasses.fields(Description))
         description = Description(**{name: stored[name] for name in names if name in stored})
         return cls(folder, description, stored["version"])

@@ -88,7 +88,8 @@ def random_segments(count: int, frames: int, aus: int, channels: int = 3) -> los
     valley, peak, places = rng.random((3, *nothing.shape), np.float32)
     around = jax.device_put((nothing, nothing > 0, valley, peak, places, nothing == 0))
     own = jax.device_put((images, au, times, labels, labels >= 0))
-    return losses.SegmentBatch._make([*own, losses.EveryAU(*around)])
+    subject = jax.device_put(np.arange(count, dtype=np.int32))
+    return losses.SegmentBatch._make([*own, losses.EveryAU(*around), subject])
 
 
 def random_clips(lengths: Sequence[int]) -> list[jraph.GraphsTuple]:
@@ -104,7 +105,9 @@ def cflf(changes: Mapping[str, Any], augmented: bool = True, preset: str = "au-p
     model, options = models.CFLF(_OUTPUTS, **values["model"]), dict(values["loss"])
     loss = functools.partial(getattr(losses, options.pop("name")), **options)
     limits = models.Augmentation(**values["augment"])
-    objective = SegmentObjective(model, loss, limits, values["grey"])
+    objective = SegmentObjective(
+        model, loss, limits, values["grey"], logs_attention=loss.func is losses.cflf
+    )
     shape = values["batch"], values["segment_frames"]
     batch = random_segments(*shape, _OUTPUTS, channels=1 if values["grey"] else 3)
     example = (batch.images[0],)

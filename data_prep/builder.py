@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -35,16 +35,9 @@ def build(
     overwrite: bool,
 ) -> Dataset:
     """Prepare ``folder``, unless it is already prepared from the same contents."""
-    hashed = parallel.map_ahead(Footage.fingerprint, labels.footage.values(), workers=4, ahead=8)
-    videos = dict(zip(labels.footage, hashed, strict=True))
-    rows = labels.rows.assign(video=labels.rows["name"].map(videos))
-    labels = dataclasses.replace(labels, rows=rows)
-    jobs = []
-    for video, own in rows.groupby("video"):
-        footage, intervals = labels.footage[own["name"].iloc[0]], task.labelling.intervals(own)
-        ids = frozenset(own["face_id"].replace(ANY_FACE, 0))
-        how = preprocessing, intervals, labels.one_face
-        jobs.append(extraction.Job(footage, str(video), *how, ids))
+    labels = _identified(labels)
+    rows, others = labels.rows, labels.unlabelled
+    jobs = _jobs(task.labelling, [labels, others] if others else [labels], preprocessing)
     recipe = {
         "task": task.name,
         "settings": preprocessing.model_dump(mode="json"),
@@ -54,6 +47,8 @@ def build(
         "tracking": tracker.VERSION,
         **({"clock": "first frame"} if labels.times_from_first_frame else {}),
     }
+    if others:
+        recipe["unlabelled"] = _content_fingerprint(others.rows[["video", "face_id", "subject"]])
     work = folder / _UNFINISHED
     with storage.sole_writer(folder, marks=(storage.MANIFEST, _UNFINISHED)):
         data = _previous(folder, recipe, overwrite)
@@ -68,6 +63,9 @@ def build(
                 "outputs": outputs,
                 "folds": labels.folds,
                 "summary": summary,
+                "unlabelled_subjects": sorted(
+                    set(tables["records"]["subject"]) - set(rows["subject"])
+                ),
             }
             writer.write_folder(
                 folder, work / "staged", Schema(preprocessing.fields()), tables, about
@@ -81,6 +79,27 @@ def build(
             storage.remove(work)
             log.info(f"Check {folder / _CONTACT_SHEET}: it shows labels on their frames")
     return data
+
+
+def _identified(labels: Labels) -> Labels:
+    """With each row's ``video``: a fingerprint of its footage."""
+    hashed = parallel.map_ahead(Footage.fingerprint, labels.footage.values(), workers=4, ahead=8)
+    videos = dict(zip(labels.footage, hashed, strict=True))
+    rows = labels.rows.assign(video=labels.rows["name"].map(videos))
+    others = labels.unlabelled and _identified(labels.unlabelled)
+    return dataclasses.replace(labels, rows=rows, unlabelled=others)
+
+
+def _jobs(
+    labelling: Labelling, tables: Sequence[Labels], preprocessing: Preprocessing
+) -> list[extraction.Job]:
+    rows = pd.concat(one.rows.assign(footage=one.rows["name"].map(one.footage)) for one in tables)
+    jobs = []
+    for video, own in rows.groupby("video"):
+        ids = frozenset(own["face_id"].replace(ANY_FACE, 0))
+        how = preprocessing, labelling.intervals(own), tables[0].one_face
+        jobs.append(extraction.Job(own["footage"].iloc[0], str(video), *how, ids))
+    return jobs
 
 
 def _content_fingerprint(table: pd.DataFrame) -> str:
@@ -123,7 +142,8 @@ def _index(
     """Tie the labels to the records. Returns the index's tables, and the summary."""
     faces, problems = extracted.faces, given.problems()
     storage.remove(folder / _WHO_IS_WHO)
-    names = dict(given.rows[["video", "name"]].drop_duplicates("video").to_numpy())
+    named = pd.concat(one.rows for one in (given, given.unlabelled) if one)
+    names = dict(named[["video", "name"]].drop_duplicates("video").to_numpy())
     warnings = [
         f"{names[video]} {warning}"
         for video, stored in extracted.videos[["video", "warnings"]].to_numpy()
@@ -135,8 +155,11 @@ def _index(
     if problems:
         problems.check(_draw_who_is_who(folder / _WHO_IS_WHO, given, faces))
 
-    # Whoever has no label is a bystander, whose face is not ours to keep.
-    records = extracted.records.merge(located[[*TRACK, "subject"]].drop_duplicates(), on=TRACK)
+    # Whoever is in no table is a bystander, whose face is not ours to keep.
+    people = located[[*TRACK, "subject"]].drop_duplicates()
+    if others := given.unlabelled:
+        people = _with_unlabelled(people, others, extracted, folder)
+    records = extracted.records.merge(people, on=TRACK)
     records = records.sort_values(PLACE, kind="stable", ignore_index=True)
     numbered = records[PLACE].assign(record=records.index).drop_duplicates(PLACE)
     labels = labelling.derive_labels(located, faces, coding, problems.add).merge(
@@ -154,6 +177,20 @@ def _index(
         warnings.append(warning)
     tables = {"records": records, "faces": faces, "videos": extracted.videos, **own_tables}
     return tables, "\n".join(_summarise(tables, lines + warnings, given))
+
+
+def _with_unlabelled(
+    coded: pd.DataFrame, others: Labels, extracted: extraction.Extraction, folder: storage.AnyPath
+) -> pd.DataFrame:
+    """Whose each track is: those that are ``coded``, and then those of the ``others``."""
+    problems = others.problems()
+    located = locate(others, extracted.faces, extracted.timelines(), problems.add)
+    both = located.merge(coded, on=TRACK, suffixes=("", "_coded")).query("subject != subject_coded")
+    for row, name, subject in both[["row", "name", "subject_coded"]].to_numpy():
+        problems.add(row, f"the face in {name} is subject {subject} in the labels")
+    if problems:
+        problems.check(_draw_who_is_who(folder / _WHO_IS_WHO, others, extracted.faces))
+    return pd.concat([coded, located[coded.columns]]).drop_duplicates()
 
 
 def _summarise(
@@ -175,6 +212,11 @@ def _summarise(
         *task_lines,
         *given.notes,
     ]
+    if given.unlabelled:
+        uncoded = tables["records"][~tables["records"]["video"].isin(labels["video"])]
+        lines.append(
+            f"Unlabelled: {len(uncoded):,} records, of {uncoded['video'].nunique()} videos"
+        )
     dropped = given.problems()
     for row, frame, name in faceless[["row", "frame", "name"]].drop_duplicates().to_numpy():
         dropped.add(row, f"frame {frame} of {name} is dropped, as it has no face")

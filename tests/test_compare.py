@@ -1,12 +1,17 @@
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import TINY_AU, command, settings
+from scipy import stats
 
 import affectjax
-from affectjax import InputError, metrics, storage
+from affectjax import InputError, losses, metrics, storage
 from affectjax.evaluation import contrasts
+from affectjax.evaluation.bench import Bench, Contender
 from affectjax.labels.thinning import Coder, miscode
+from affectjax.runs import Run
 from affectjax.tasks import au
 from affectjax.training.loop import StageRunner
 
@@ -65,6 +70,52 @@ def test_a_paired_interval_sees_a_gain_that_the_separate_ones_hide():
     assert [row["gain_low"], row["gain"], row["gain_high"]] == pytest.approx([0.25] * 3)
 
 
+def runs_that_score(*scores):
+    """On people who are all alike, so that only the seeds are uncertain."""
+    return {seed: pd.DataFrame({"icc": np.full(20001, x)}) for seed, x in enumerate(scores)}
+
+
+def test_the_interval_over_seeds_is_students():
+    scores, base = [0.6, 0.7, 0.74], runs_that_score(0.4)
+    row = contrasts.contrast(runs_that_score(*scores), base, ceiling=runs_that_score(0.8))
+    expected = np.array(stats.ttest_1samp(scores, 0).confidence_interval())
+    assert [row["icc_low"], row["icc_high"]] == pytest.approx(expected, abs=0.01)
+    assert row["gap_closed"] == pytest.approx(0.7)
+    shares = row["gap_closed_low"], row["gap_closed_high"]
+    assert shares == pytest.approx((expected - 0.4) / 0.4, abs=0.03)
+    itself = contrasts.contrast(runs_that_score(*scores), runs_that_score(*scores))
+    assert itself["gain_low"] == itself["gain_high"] == 0
+
+
+def test_a_gap_that_may_be_nothing_has_no_interval():
+    row = contrasts.contrast(runs_that_score(0.5), runs_that_score(0.4), runs_that_score(0.5, 0.7))
+    assert row["gap_closed"] == pytest.approx(0.5)
+    assert np.isnan([row["gap_closed_low"], row["gap_closed_high"]]).all()
+
+
+def test_icc_is_the_correlation_less_what_the_spread_costs():
+    labels, noise = np.random.default_rng(0).normal(size=(2, 50))
+    r, s = (f(labels, 2 * labels + noise) for f in (metrics.pearson, metrics.spread))
+    assert metrics.icc(labels, 2 * labels + noise) == pytest.approx(r * 2 * s / (1 + s**2))
+
+
+def test_dense_labels_go_by_request_and_not_by_a_functions_name():
+    def supervised(forward, batch, key): ...
+
+    supervised.__qualname__ = "supervised"
+    assert not Contender.of(supervised).dense
+    assert not Contender.of("all_keyframes").dense
+    assert Contender.of(supervised).with_every_label().dense
+    assert Contender.of("supervised,model.width=4").dense
+    assert Contender.of(functools.partial(losses.supervised)).dense
+
+
+def test_an_undotted_key_is_the_losss_or_else_the_presets(unsplit, tmp_path):
+    contender = Contender.of("cflf,order=1,segment_frames=2")
+    config = Bench("au", unsplit, tmp_path, {}).kit(contender, Coder(), seed=0).config
+    assert (config.segment_frames, config.loss.order) == (2, 1)
+
+
 @pytest.fixture(scope="module")
 def unsplit(tmp_path_factory, clips):
     folder, table = tmp_path_factory.mktemp("unsplit"), pd.read_csv(clips / "labels.csv")
@@ -95,7 +146,9 @@ def test_compare_resumes_leaves_busy_runs_and_scores_as_evaluate_does(
     scores = affectjax.evaluate(run, unsplit)
     assert scores["subjects"] == ["s3", "s4"]
     assert table.set_index("budget")["mae"][0.5] == pytest.approx(scores["mean"]["mae"], abs=1e-4)
-    assert (tmp_path / "comparison.png").stat().st_size
+    assert {path.stem for path in tmp_path.glob("*.png")} == {"comparison", "curves", "budgets"}
+    last = Run.open(run).metrics()[-1]  # The last step is kept, whichever scored best.
+    assert last["validation/mae"] == pytest.approx(scores["mean"]["mae"], abs=1e-4)
 
     monkeypatch.delattr(StageRunner, "__call__")
     assert "gain_low" in command(*arguments).stdout

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy.optimize import isotonic_regression
 
 from affectjax import losses, models
 from benchmarks.workloads import random_segments
@@ -31,6 +32,7 @@ TERMS = {
     ),
     "ordering_penalty": (losses.ordering_penalty, [1, 1, 2, 5]),
     "bounds_penalty": (lambda x, m: losses.bounds_penalty(x, LOW, HIGH, m), [4, 1, 3, 2]),
+    "speed_error": (lambda x, m: losses.speed_error(x, times(x), m), [7, 5, 3, 1]),
     "roughness": (losses.roughness, [2, 2, 2, 2]),
     "feature_roughness": (lambda x, m: losses.feature_roughness(features(x), m), [2, 2, 2, 2]),
     "feature_ranking": (lambda x, m: losses.feature_ranking(features(x), m), [0, 1, -2, 3]),
@@ -65,6 +67,34 @@ def test_gradients_are_finite_on_flat_input(term, obeys):
 def test_flat_attention_is_not_pushed_apart():
     for term in (losses.ordering_penalty, losses.roughness):
         np.testing.assert_array_equal(jax.grad(term)(jnp.full(5, 0.2)), 0)
+
+
+@pytest.mark.parametrize("term", [losses.ordering_penalty, losses.roughness])
+def test_the_coded_frames_cannot_pass_for_a_padding_mask(term):
+    falls, coded = jnp.array([0.0, 4, 1, 5]), jnp.array([True, False, False, True])
+    with pytest.raises(ValueError, match="marks padding"):
+        term(falls, coded)
+    assert np.isnan(jax.jit(term)(falls, coded))
+
+
+@pytest.mark.parametrize("frames", [2, 3, 5, 10])
+def test_the_monotone_fit_is_scipys_isotonic_regression_between_the_labels(frames):
+    values = np.random.default_rng(frames).uniform(0, 5, (30, frames)).astype(np.float32)
+    found = jax.jit(losses.monotone_fit)(values, jnp.ones((30, 1)), jnp.full((30, 1), 4.0))
+    for row, fitted in zip(values, found, strict=True):
+        # An end that weighs so much cannot move.
+        weights = np.r_[1e9, np.ones(frames - 2), 1e9]
+        expected = isotonic_regression(np.r_[1, row[1:-1], 4], weights=weights).x
+        np.testing.assert_allclose(fitted, expected, atol=1e-4)
+
+
+def test_only_other_people_with_the_same_au_and_intensity_have_to_agree():
+    def first(labels=(2.0, 2.0), au=(0, 0), subject=(0, 1)):
+        faces = jnp.array([[3.0, 4.0], [2.0, 0.0]])
+        return losses.disagreement(faces, *map(jnp.array, (labels, au, subject)))[0]
+
+    assert first() == pytest.approx(1 - 3 / 5)
+    assert first(labels=(2.0, 3.0)) == first(au=(0, 1)) == first(subject=(0, 0)) == 0
 
 
 def test_blending_keeps_a_trend():
@@ -122,6 +152,7 @@ def test_losses_give_hand_worked_values(batch):
         ("all_interpolation", (1 + 4.5**2 + 4 + 1) / 2),
         ("feature_smoothness", (36 + 16) / 2),
         ("ranking", 36 - 4),
+        ("speed", 5**2 + 5**2),
     ],
 )
 def test_combined_adds_each_weighted_term_to_the_keyframes(batch, name, expected):
@@ -145,6 +176,29 @@ def test_second_passes_cost_nothing_for_a_model_that_obeys(batch, name, obeys, d
 
     assert term(obeys) == pytest.approx(0, abs=1e-6)
     assert term(defies) > 0.01
+
+
+def teaching(predictions, progress):
+    variables = {"params": {}, "loss": {"step": jnp.int32(10 * progress), "steps": jnp.int32(10)}}
+    views = dict.fromkeys(["view", "unlabelled"], lambda key: jnp.zeros(1))
+    return losses.Context(variables, KEY, lambda *_: (fixed_forward(predictions)(None), {}), views)
+
+
+def test_mean_teacher_gives_hand_worked_values(batch):
+    context = teaching([1.0, 3.0, 4.0], progress=0.2)
+    found = losses.mean_teacher(fixed_forward([3.0, 2, 4]), batch, KEY, context, consistency=2.0)
+    gap = (4 + 1 + 0 + 16 + 4 + 0) / 6
+    assert found == pytest.approx({"labels": 19 / 3, "consistency": 2 * np.exp(-5 / 4) * gap})
+
+
+@pytest.mark.parametrize(
+    ("taught", "trust", "middle"), [(4, 0.0, 2.5), (4, 0.5, 3.25), (9, 1.0, 5)]
+)
+def test_the_learned_curve_moves_from_the_line_to_the_teacher(batch, taught, trust, middle):
+    batch = batch._replace(au=jnp.zeros(1, int))
+    context = teaching([2.0, float(taught), 3.0], progress=1.0)
+    found = losses.learned_curve(fixed_forward([1.0, 7, 3]), batch, KEY, context, trust=trust)
+    assert found == pytest.approx({"labels": 5, "curve": (1 + (7 - middle) ** 2 + 4) + 1})
 
 
 def test_the_papers_loss_prefers_noise_that_attention_picks_over_unless_it_is_anchored(batch):

@@ -1,4 +1,3 @@
-import functools
 import shutil
 import sys
 import threading
@@ -13,7 +12,7 @@ from affectjax import InputError, losses, storage
 from affectjax.evaluation import splits
 from affectjax.optimizers import OptimizerConfig, learning_rate
 from affectjax.tasks.au.training import AUTraining
-from affectjax.training import Kit, checkpoints, custom_loss
+from affectjax.training import Kit, checkpoints
 from affectjax.training.journal import Journal
 
 
@@ -29,9 +28,10 @@ def train(au_data, tmp_path):
 def test_a_run_logs_its_terms_and_names_its_people(au_run):
     last = au_run.metrics()[-1]
     assert last["loss"] == pytest.approx(sum(v for k, v in last.items() if k.startswith("loss/")))
-    assert {"attention_entropy", "validation/keyframe_icc"} <= set(last)
+    assert "validation/keyframe_icc" in last
+    assert "attention_entropy" not in last  # The default loss does not run the LSTM.
     page = (au_run.folder / "report.html").read_text()
-    assert all(f"<h2>{one}" in page for one in ("Loss terms", "Label attention", "Patch attention"))
+    assert all(f"<h2>{one}" in page for one in ("Loss terms", "Patch attention"))
     assert au_run.description.train_subjects == ["s0", "s1", "s2"]
     assert au_run.description.validation_subjects == ["s3"]
 
@@ -149,20 +149,10 @@ def test_a_custom_loss_runs_a_second_pass_and_loading_never_imports_it(
     (tmp_path / "my_loss.py").write_text(MY_LOSS)
     run = train({"loss.name": "my_loss:mirrored", "loss.weight": 2.0})
     assert run.metrics()[-1]["loss/symmetry"] > 0
+    assert "<h2>Label attention" in (run.folder / "report.html").read_text()
     del sys.modules["my_loss"]
     affectjax.load(run)
     assert "my_loss" not in sys.modules
-
-
-def test_a_loss_is_known_by_what_it_does():
-    def fingerprint(source):
-        exec(source, scope := {"__name__": "mine"})
-        return custom_loss.code_fingerprint(functools.partial(scope["loss"]))
-
-    source = "W = 1\ndef term(x): return W * x\ndef loss(f, b, k): return {'a': term(2)}"
-    assert fingerprint(source) == fingerprint(f"# A comment\n\n{source}")
-    edits = [("W = 1", "W = 3"), ("W * x", "W + x"), ("term(2)", "term(4)")]
-    assert len({fingerprint(source), *(fingerprint(source.replace(*edit)) for edit in edits)}) == 4
 
 
 def test_a_loss_of_the_wrong_form_is_explained(train):

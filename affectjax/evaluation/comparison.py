@@ -2,35 +2,28 @@
 
 import collections
 import contextlib
-import dataclasses
-import functools
 import itertools
-import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import pandas as pd
 from pydantic import Field, NonNegativeInt
 
-from affectjax import config, storage, tables, tasks
+from affectjax import config, storage, tables
 from affectjax.arguments import checked
 from affectjax.errors import BusyError, InputError
-from affectjax.evaluation import contrasts, splits
-from affectjax.evaluation.evaluating import predict_pairs
-from affectjax.inference.model import load
+from affectjax.evaluation import contrasts
+from affectjax.evaluation.bench import Bench, Contender, Result
 from affectjax.labels.thinning import Coder
 from affectjax.ledger import Ledger
 from affectjax.losses.objective import Loss
 from affectjax.progress import log
 from affectjax.records import Dataset
-from affectjax.report import figures, page
-from affectjax.training import custom_loss, diagnostics
+from affectjax.report import comparisons, page
 from affectjax.training.checkpoints import folder_for_runs
-from affectjax.training.kit import Kit
-from affectjax.training.trainer import Trainer
 
-_HELD_OUT_SHARE = 0.25
-_TABLE, _PLOT = "comparison.csv", "comparison.png"
+Results = Mapping[tuple[float, str], Mapping[int, Result]]
+"""By budget and loss, and then by seed."""
 Chance = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -42,85 +35,6 @@ class _Labelling(config.Section):
     missed_peaks: Chance
 
 
-@dataclasses.dataclass(frozen=True)
-class Contender:
-    """A loss, with any other changes to the preset."""
-
-    label: str
-    overrides: dict[str, Any]
-    function: Loss | None = None
-
-    @classmethod
-    def of(cls, loss: str | Loss) -> "Contender":
-        """
-        >>> Contender.of("cflf,order=1,model.width=4").overrides
-        {'loss.name': 'cflf', 'loss.order': 1, 'model.width': 4}
-        """
-        if callable(loss):
-            options = loss.keywords if isinstance(loss, functools.partial) else {}
-            name = custom_loss.name_of(loss).rpartition(":")[2]
-            return cls(",".join([name, *(f"{k}={v}" for k, v in options.items())]), {}, loss)
-        name, *options = (part.strip() for part in loss.split(","))
-        changes = (config.parse_override(option) for option in options)
-        own = {key if "." in key else f"loss.{key}": value for key, value in changes}
-        return cls(",".join([name, *options]), {"loss.name": name, **own})
-
-    @property
-    def sees_every_label(self) -> bool:
-        return self.label.partition(",")[0] == "supervised"
-
-
-@dataclasses.dataclass(frozen=True)
-class Bench:
-    """One preset, data set and division of people. Its runs are kept under ``folder``."""
-
-    preset: storage.Location
-    data: Dataset
-    folder: storage.AnyPath
-    overrides: Mapping[str, Any]
-    split: str = "val"
-    overwrite: bool = False
-
-    @functools.cached_property
-    def people(self) -> tuple[list[str], list[str]]:
-        """Who trains, and who is scored."""
-        training, validation = splits.for_training(self.data, _HELD_OUT_SHARE)
-        scored = {"val": validation, "test": self.data.subjects("test")}.get(self.split, [])
-        if len(scored) < 2:
-            raise InputError(
-                f"an interval over people needs at least 2 of them, and {self.data.folder} has "
-                f"{len(scored)} in the split {self.split!r}; the splits are val and test"
-            )
-        return training, scored
-
-    def kit(self, contender: Contender, coder: Coder, seed: int) -> Kit:
-        task = tasks.task_named(self.data.task)
-        coder = Coder(coder.budget, dense=True) if contender.sees_every_label else coder
-        changes = {**self.overrides, **contender.overrides, "seed": seed}
-        coded = task.labelling.recode(self.data, self.people[0], coder)
-        return Kit(self.preset, coded, overrides=changes, loss=contender.function)
-
-    def run_folder(self, contender: Contender, coder: Coder, seed: int) -> storage.AnyPath:
-        name = re.sub(r"[^\w.,=-]", "_", contender.label)[:100]
-        tag = storage.fingerprint([contender.label, coder])[:6]
-        return self.folder / "runs" / f"{name}-budget={coder.budget:g}-seed={seed}-{tag}"
-
-    def draws(self, contender: Contender, coder: Coder, seed: int) -> pd.DataFrame:
-        """Train and score one run, unless that is done. The people scored choose nothing."""
-        training, scored = self.people
-        kit = self.kit(contender, coder, seed).with_subjects(training)
-        folder = self.run_folder(contender, coder, seed)
-        run = Trainer(kit).fit(kit, folder, self.overwrite)
-        diagnostics.write_report(run, self.data)
-        file = folder / f"draws-{self.split}-{run.weights_fingerprint()}.parquet"
-        if not file.exists():
-            model = load(run)
-            pairs = predict_pairs(model, self.data, scored).dropna(subset="prediction")
-            scores = contrasts.draws(model.scoring.metrics_for(pairs), pairs)
-            storage.write_bytes(file, scores.to_parquet())
-        return tables.from_parquet(file.read_bytes())
-
-
 @checked
 def compare(
     preset: storage.Location,
@@ -128,6 +42,7 @@ def compare(
     *,
     out: storage.Location,
     losses: Sequence[str | Loss],
+    dense: Sequence[str | Loss] = (),
     seeds: int = 3,
     budgets: Sequence[float] = (1.0,),
     split: str = "val",
@@ -140,27 +55,31 @@ def compare(
     """Train every loss with every seed and budget, and compare each with the first.
 
     For action units, the training people's labels are thinned to keyframes, except for the loss
-    ``supervised``. Finished runs are not run again, so add losses or seeds at any time. Several
-    processes may share ``out``; the result is None for one that ends while others still work.
+    ``supervised`` and those in ``dense``. Finished runs are not run again, so add losses or
+    seeds at any time. Several processes may share ``out``; the result is None for one that ends
+    while others still work.
 
     Args:
         losses: Functions, or text such as ``"combined,order=1"``: a loss's name, and then its
-            options or any dotted keys of the preset.
+            options or any keys of the preset.
+        dense: More losses, which see the labels between the keyframes too.
         seeds: How many, counted from 0.
         budgets: The shares of the segments that are coded.
         split: Whom to score: ``"val"`` while you choose, and ``"test"`` once you have chosen.
             With no ``val`` split, a quarter of the training people stand in.
+            ``"folds"`` pools those of ``crossval``.
         slip: Move each keyframe by up to this many frames.
         off_by_one: The chance that an intensity above 0 is wrong by one.
         missed_peaks: The chance that a peak is not coded.
 
     Returns:
-        A row for each budget and loss, which is also saved as ``comparison.csv`` and drawn as
-        ``comparison.png``. Its 95% intervals come from resampling the people scored.
+        A row for each budget and loss, which is also saved as ``comparison.csv``, beside its
+        plots. Its 95% intervals cover both the people scored and the seeds.
     """
     errors = {"slip": slip, "off_by_one": off_by_one, "missed_peaks": missed_peaks}
     config.validate(_Labelling, {"budgets": budgets, "seeds": seeds, **errors}, "compare")
     contenders = [Contender.of(loss) for loss in losses]
+    contenders += [Contender.of(loss).with_every_label() for loss in dense]
     labels = [contender.label for contender in contenders]
     if not labels or len(set(labels)) < len(labels):
         raise InputError(f"compare needs losses with different names, and was given {labels}")
@@ -171,24 +90,51 @@ def compare(
         bench.kit(contender, coders[0], seed=0)  # Refuse a misspelt loss now, not in an hour.
     storage.claim(folder / "compare.json", storage.stamp("compare", 1), (), overwrite=False)
 
-    found: dict[tuple[float, str], dict[int, pd.DataFrame]] = collections.defaultdict(dict)
+    found: dict[tuple[float, str], dict[int, Result]] = collections.defaultdict(dict)
     waiting = list(itertools.product(range(seeds), coders, contenders))
     for job in waiting * 2:  # The second round collects what other processes were working on.
         seed, coder, contender = job
         if seed not in found[coder.budget, contender.label]:
             log.info(f"{contender.label}: budget {coder.budget:g}, seed {seed}")
             with contextlib.suppress(BusyError):
-                found[coder.budget, contender.label][seed] = bench.draws(contender, coder, seed)
+                found[coder.budget, contender.label][seed] = bench.result(contender, coder, seed)
     if any(len(done) < seeds for done in found.values()):
         log.info("The table will follow when the other processes have finished")
         return None
 
-    table = pd.DataFrame(
-        {"loss": label, "budget": budget, **contrasts.contrast(done, found[budget, labels[0]])}
-        for (budget, label), done in found.items()
-    )
-    plot = page.as_png(figures.comparison(table, metric=table.columns[3]))
-    ledger = Ledger(folder, overwrite)
-    ledger.replace(_TABLE, tables.to_csv(table.round(4)))
-    ledger.replace(_PLOT, plot)
+    ceiling = next((one.label for one in contenders[1:] if one.dense), None)
+    table = tabulate(found, labels[0], ceiling)
+    write(Ledger(folder, overwrite), table, found)
     return table
+
+
+def tabulate(found: Results, base: str, ceiling: str | None) -> pd.DataFrame:
+    """Each loss beside ``base`` and ``ceiling``, at its own budget."""
+    draws = {
+        place: {seed: one.draws for seed, one in seeds.items()} for place, seeds in found.items()
+    }
+    rows = []
+    for (budget, label), own in draws.items():
+        top = None if ceiling is None else draws[budget, ceiling]
+        scores = contrasts.contrast(own, draws[budget, base], top)
+        rows.append({"loss": label, "budget": budget, **scores})
+    return pd.DataFrame(rows)
+
+
+def write(ledger: Ledger, table: pd.DataFrame, found: Results) -> None:
+    metric = str(table.columns[3])
+    curves = {
+        place: pd.DataFrame({seed: one.curve for seed, one in seeds.items()})
+        for place, seeds in found.items()
+    }
+    plots = {"comparison.png": comparisons.scores(table, metric)}
+    if any(len(curve) for curve in curves.values()):
+        plots["curves.png"] = comparisons.learning_curves(curves, metric)
+    if table["budget"].nunique() > 1:
+        plots["budgets.png"] = comparisons.budgets(table, metric)
+    ledger.replace("comparison.csv", tables.to_csv(table.round(4)))
+    for name, plot in plots.items():
+        ledger.replace(name, page.as_png(plot))
+    for name in {"curves.png", "budgets.png"} - set(plots):
+        if ledger.note(name):  # It would show an earlier call's losses.
+            (ledger.folder / name).unlink()

@@ -70,7 +70,7 @@ def crossval(
     trainer = Trainer(kit)
     scorer = kit.task.scoring(kit.config, kit.data.outputs)
     data, tested = kit.data, kit.data.subjects("test")
-    everyone = [subject for subject in data.subjects() if subject not in tested]
+    everyone = splits.all_but(data, [])
     if kit.source and (seen := sorted(kit.source.has_seen(data).intersection(everyone))):
         raise InputError(
             f"{kit.source.name} has seen {', '.join(seen)}, so no fold could hold them out"
@@ -79,21 +79,18 @@ def crossval(
         raise InputError("--overwrite would delete the other folds too; give it without --fold")
     if tested:
         log.info(f"Leaving out the {len(tested)} subjects of the test split")
-    standard = [kept for fold in data.folds if (kept := sorted(set(fold).intersection(everyone)))]
-    if folds is None and len(standard) > 1:
-        plan = standard
-    else:
-        plan = splits.folds(everyone, scorer.default_folds if folds is None else folds)
+    plan = splits.plan(data, folds, scorer.default_folds)
     if fold is not None and not 0 <= fold < len(plan):
         raise InputError(f"there is no fold {fold}: they run from 0 to {len(plan) - 1}")
     recipe = _STAMP | kit.recipe | {"folds": plan}
-    storage.claim(folder / "crossval.json", recipe, (_SCORES, _PREDICTIONS, "fold-*"), overwrite)
+    kit.renew_fingerprint(marker := folder / "crossval.json")
+    storage.claim(marker, recipe, (_SCORES, _PREDICTIONS, "fold-*"), overwrite)
 
     folders = [folder / f"fold-{number}" for number in range(len(plan))]
     for number in range(len(plan)) if fold is None else [fold]:
         if not (folders[number] / _PAIRS).exists():
             log.info(f"Fold {number} of 0 to {len(plan) - 1}")
-            rest = [subject for subject in everyone if subject not in plan[number]]
+            rest = splits.all_but(data, plan[number])
             people = splits.set_aside(rest, kit.config.validation_share)
             with contextlib.suppress(BusyError):
                 run = trainer.fit(kit.with_subjects(*people), folders[number])

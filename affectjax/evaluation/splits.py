@@ -43,6 +43,20 @@ def folds(subjects: Sequence[str], count: int | str) -> list[list[str]]:
     return [sorted(order[fold :: int(count)]) for fold in range(int(count))]
 
 
+def plan(data: Dataset, count: int | str | None, default: int | str) -> list[list[str]]:
+    """The :func:`folds` of all but the test people. With no ``count``, the data's standard ones."""
+    everyone = all_but(data, [])
+    standard = [kept for fold in data.folds if (kept := sorted(set(fold).intersection(everyone)))]
+    if count is None and len(standard) > 1:
+        return standard
+    return folds(everyone, default if count is None else count)
+
+
+def all_but(data: Dataset, held_out: Sequence[str]) -> list[str]:
+    """Who may train in the fold that holds these people out."""
+    return sorted(set(data.subjects()) - {*data.subjects("test"), *held_out})
+
+
 def may_lend(lender: Dataset, data: Dataset, training: Sequence[str]) -> list[str]:
     """The lender's training subjects, less anyone who could be held out in ``data``.
 

@@ -1,5 +1,7 @@
 """Score a stage's weights on the validation subjects, with all devices and processes at work."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -16,15 +18,17 @@ from affectjax.tasks.streams import PLACE, Predictor, predict_records
 class Validator:
     """From variables to their ``error`` and mean scores. Every process gets the same ones."""
 
-    def __init__(self, data: Dataset, run: Description, stage: Stage) -> None:
+    def __init__(
+        self, data: Dataset, run: Description, stage: Stage, subjects: Sequence[str]
+    ) -> None:
         config = tasks.check_config(run.config, "the run")
         task = tasks.task_named(config.task)
-        self._data, self._run, self._stage = data, run, stage
+        self._data, self._run, self._stage, self._subjects = data, run, stage, subjects
         self._inference = task.inference(config, run.outputs, run.statistics)
         self._scoring = task.scoring(config, run.outputs)
 
     def __call__(self, variables: Variables) -> dict[str, float]:
-        data, scoring, subjects = self._data, self._scoring, self._run.validation_subjects
+        data, scoring, subjects = self._data, self._scoring, self._subjects
         if self._stage.predictor:
             predictor = self._stage.predictor(variables, self._run.statistics)
         else:

@@ -45,6 +45,8 @@ class Labels:
     """As in the ``timestamp`` of predictions. Otherwise times are those that a player shows."""
     notes: Sequence[str] = ()
     """For the summary."""
+    unlabelled: "Labels | None" = None
+    """Further videos. Each row only says whose a face is."""
 
     def problems(self) -> RowProblems:
         return RowProblems(self.source, self.origins)

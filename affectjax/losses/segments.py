@@ -40,8 +40,15 @@ class SegmentBatch(NamedTuple):
     labels: Float[Array, "batch time"]
     """0 where a frame is not coded."""
     mask: Bool[Array, "batch time"]
-    """Which frames are coded. Inner frames are, only if the data has dense labels."""
+    """The same as :attr:`coded`, which says it better."""
     every_au: EveryAU
+    subject: Int[Array, " batch"] | None = None
+    """A number for each person."""
+
+    @property
+    def coded(self) -> Bool[Array, "batch time"]:
+        """Inner frames are coded only if the data has dense labels. No frame is padding."""
+        return self.mask
 
     @property
     def valley(self) -> Float[Array, " batch"]:
@@ -84,10 +91,15 @@ def keyframes(forward: Forward, batch: SegmentBatch, key: PRNGKeyArray) -> Terms
     return {"labels": jnp.mean(errors[:, 0] + errors[:, -1])}
 
 
-def supervised(forward: Forward, batch: SegmentBatch, key: PRNGKeyArray) -> Terms:
-    """The squared error on every label of every AU: with dense labels, the ceiling for the rest."""
+def all_keyframes(forward: Forward, batch: SegmentBatch, key: PRNGKeyArray) -> Terms:
+    """The squared error on every AU's labels in these frames: the control for any other loss."""
     errors = jnp.square(forward(batch.images).every_au - batch.every_au.labels)
     return {"labels": terms.masked_mean(errors, batch.every_au.coded)}
+
+
+def supervised(forward: Forward, batch: SegmentBatch, key: PRNGKeyArray) -> Terms:
+    """:func:`all_keyframes`; but ``compare`` gives this one every label, as the ceiling."""
+    return all_keyframes(forward, batch, key)
 
 
 def combined(
@@ -105,6 +117,8 @@ def combined(
     ranking: float = 0.0,
     symmetry: float = 0.0,
     mixup: float = 0.0,
+    speed: float = 0.0,
+    agreement: float = 0.0,
 ) -> Terms:
     """:func:`keyframes`, plus any of the terms that need no other label, with these weights.
 
@@ -124,6 +138,12 @@ def combined(
         blended = forward(terms.blend_with_next(batch.images, share)).predictions
         return terms.squared_error(blended, terms.blend_with_next(predictions, share))
 
+    def gap_between_people() -> Array:
+        assert batch.subject is not None
+        ends = jnp.array([0, -1])
+        faces, labels = (jax.lax.collapse(x[:, ends], 0, 2) for x in (features, batch.labels))
+        return terms.disagreement(faces, labels, batch.au.repeat(2), batch.subject.repeat(2))
+
     weighted = {
         "order": (order, lambda: terms.ordering_penalty(predictions)),
         "bounds": (bounds, lambda: terms.bounds_penalty(predictions, *own)),
@@ -141,6 +161,8 @@ def combined(
         "ranking": (ranking, lambda: terms.feature_ranking(features)),
         "symmetry": (symmetry, mirror_gap),
         "mixup": (mixup, mixup_gap),
+        "speed": (speed, lambda: terms.speed_error(predictions, batch.times)),
+        "agreement": (agreement, gap_between_people),
     }
     chosen = {name: weight * term().mean() for name, (weight, term) in weighted.items() if weight}
     return keyframes(forward, batch, key) | chosen

@@ -1,11 +1,12 @@
 """Terms over sequences. Each gives one value per sequence, and leaves the mean to the caller.
 
 Sequences run from a valley to a peak. ``mask`` marks their real frames, with any padding last.
+It is not a batch's ``coded``: a term over steps refuses a mask with a gap in it.
 """
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 Sequences = Float[Array, "*batch time"]
 Features = Float[Array, "*batch time features"]
@@ -13,6 +14,10 @@ PerSequence = Float[Array, "*batch"]
 Ends = Float[Array, "*batch #time"]
 """The label at one end: for each frame, or with a last axis of 1 for them all."""
 Mask = Bool[Array, "*batch time"] | None
+
+GAP_IN_MASK = (
+    "a term's mask marks padding, so it may have no gap, as batch.coded (or batch.mask) has"
+)
 
 
 def masked_mean(values: Float[Array, "*shape"], mask: Bool[Array, "*shape"]) -> Float[Array, ""]:
@@ -22,7 +27,13 @@ def masked_mean(values: Float[Array, "*shape"], mask: Bool[Array, "*shape"]) -> 
 
 def _over_steps(penalties: Array, mask: Array | None) -> Array:
     """Sum over the steps from each real frame to the next."""
-    return jnp.sum(penalties, axis=-1, where=None if mask is None else mask[..., 1:])
+    if mask is None:
+        return jnp.sum(penalties, axis=-1)
+    has_gap = jnp.any(mask[..., 1:] & ~mask[..., :-1], axis=-1)
+    if not isinstance(has_gap, jax.core.Tracer) and has_gap.any():
+        raise ValueError(GAP_IN_MASK)
+    # Compiled code cannot raise. Training stops at a NaN, and says why.
+    return jnp.where(has_gap, jnp.nan, jnp.sum(penalties, axis=-1, where=mask[..., 1:]))
 
 
 def _distance(one: Array, other: Array) -> Array:
@@ -138,6 +149,78 @@ def interpolation_error(
     4.0
     """
     return squared_error(predictions, valley + times * (peak - valley), mask)
+
+
+def speed_error(predictions: Sequences, times: Sequences, mask: Mask = None) -> PerSequence:
+    r"""How far each step is from the sequence's own mean speed. It needs no label.
+
+    .. math:: \sum_t (\Delta y_t - v \Delta\tau_t)^2, \quad v = \sum \Delta y / \sum \Delta\tau
+
+    >>> float(speed_error(jnp.array([1.0, 4.0, 5.0]), jnp.array([0.0, 0.25, 1.0])))
+    8.0
+    """
+    rises, waits = jnp.diff(predictions), jnp.diff(times)
+    speed = _over_steps(rises, mask) / jnp.maximum(_over_steps(waits, mask), 1e-6)
+    return _over_steps(jnp.square(rises - speed[..., None] * waits), mask)
+
+
+def disagreement(
+    features: Float[Array, "faces features"],
+    labels: Float[Array, " faces"],
+    au: Int[Array, " faces"],
+    subject: Int[Array, " faces"],
+) -> Float[Array, " faces"]:
+    r"""Each face's mean cosine distance from other people who have its AU at its intensity.
+
+    Labels match if they are under half a step apart. A face with no match gives 0.
+
+    >>> features, same = jnp.array([[3.0, 0.0], [0.0, 3.0], [3.0, 0.0]]), jnp.zeros(3, int)
+    >>> disagreement(features, jnp.array([2.0, 2.0, 5.0]), same, jnp.arange(3)).tolist()
+    [1.0, 1.0, 0.0]
+    """
+    unit = features * jax.lax.rsqrt(jnp.sum(jnp.square(features), -1, keepdims=True) + 1e-12)
+    matches = (
+        (au[:, None] == au[None])
+        & (jnp.abs(labels[:, None] - labels[None]) < 0.5)
+        & (subject[:, None] != subject[None])
+    )
+    return jax.vmap(masked_mean)(1 - unit @ unit.T, matches)
+
+
+def monotone_fit(values: Sequences, valley: Ends, peak: Ends) -> Sequences:
+    r"""The nearest sequence, in squares, that never falls and has the two labels at its ends.
+
+    Isotonic regression gives inner frame t the value max over i ≤ t of the min over j ≥ t of the
+    mean of frames i to j (Barlow and others, 1972). The ends then only clip it.
+
+    >>> ends = jnp.array([[0.0], [4.0]])
+    >>> monotone_fit(jnp.array([1.0, 3.0, 2.0, 5.0, 3.0]), *ends).tolist()
+    [0.0, 2.5, 2.5, 4.0, 4.0]
+    """
+    place = jnp.arange(values.shape[-1])
+    first, last = jnp.meshgrid(place, place, indexing="ij")
+    totals = jnp.cumsum(values, axis=-1)
+    inner = (first > 0) & (first <= last) & (last < place[-1])
+
+    def fit(totals: Array) -> Array:
+        means = (totals[last] - totals[first - 1]) / jnp.maximum(last - first + 1, 1)
+        least = jax.lax.cummin(jnp.where(inner, means, jnp.inf), axis=1, reverse=True)
+        fitted = jnp.max(least, axis=0, where=inner, initial=-jnp.inf)
+        return fitted.at[-1].set(jnp.inf)
+
+    return jnp.clip(jnp.vectorize(fit, signature="(t)->(t)")(totals), valley, peak)
+
+
+def ramp_up(progress: Float[Array, ""], length: float) -> Float[Array, ""]:
+    r"""A weight that rises to 1 over the first ``length`` of training (Laine and Aila, 2017).
+
+    .. math:: \exp(-5 (1 - x)^2), \quad x = \min(progress / length, 1)
+
+    >>> [round(float(ramp_up(jnp.array(x), 0.5)), 3) for x in (0.0, 0.25, 0.75)]
+    [0.007, 0.287, 1.0]
+    """
+    share = jnp.minimum(progress / length, 1) if length else jnp.ones(())
+    return jnp.exp(-5 * jnp.square(1 - share))
 
 
 def blend_with_next(

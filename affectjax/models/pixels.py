@@ -82,6 +82,22 @@ def augmented(
     return _backend.map_examples(jax.vmap(cut), crops, landmarks, cameras)
 
 
+def viewer(
+    cut: Callable[..., Array],
+    crops: UInt8[Array, "batch time crop crop 3"],
+    landmarks: Float[Array, "batch time 68 2"],
+    limits: Augmentation,
+) -> Callable[[PRNGKeyArray | None], Array]:
+    """From a key to these faces, :func:`augmented`; or from None to them as they are."""
+
+    def view(key: PRNGKeyArray | None) -> Array:
+        if key is None:
+            return _backend.map_examples(jax.vmap(cut), crops, landmarks)
+        return augmented(cut, crops, landmarks, limits, key)
+
+    return view
+
+
 def _filters(
     positions: Float[Array, "views size"], radius: Float[Array, " views"], length: int
 ) -> Float[Array, "views size length"]:

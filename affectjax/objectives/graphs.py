@@ -11,6 +11,7 @@ from jaxtyping import Array, PRNGKeyArray
 from affectjax.losses import GraphBatch
 from affectjax.losses.objective import Loss, Outcome, Variables
 from affectjax.models import GACNN, graphs
+from affectjax.objectives.running import run_loss
 
 
 def graph_batch(drawn: Sequence[jraph.GraphsTuple], labels: np.ndarray, parts: int) -> GraphBatch:
@@ -31,10 +32,12 @@ class GraphObjective:
     def __call__(self, variables: Variables, batch: GraphBatch, key: PRNGKeyArray) -> Outcome:
         loss_key, dropout_key = jax.random.split(key)
 
-        def on_device(graph: jraph.GraphsTuple, key: PRNGKeyArray) -> Array:
-            return self.model.bind(variables, rngs={"dropout": key})(graph, train=True)[0]
+        def apply(
+            variables: Variables, stacked: jraph.GraphsTuple, train: bool
+        ) -> tuple[Array, Variables]:
+            def on_device(graph: jraph.GraphsTuple, key: PRNGKeyArray) -> Array:
+                return self.model.bind(variables, rngs={"dropout": key})(graph, train=train)[0]
 
-        def forward(stacked: jraph.GraphsTuple) -> Array:
-            return jax.vmap(on_device)(stacked, jax.random.split(dropout_key, len(batch.mask)))
+            return jax.vmap(on_device)(stacked, jax.random.split(dropout_key, len(batch.mask))), {}
 
-        return Outcome(self.loss(forward, batch, loss_key), {}, {})
+        return run_loss(self.loss, apply, variables, batch, loss_key)[0]

@@ -9,8 +9,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 from affectjax import losses
-from affectjax.losses.objective import Loss, Outcome, Variables, first_pass
+from affectjax.losses.context import View
+from affectjax.losses.objective import Loss, Outcome, Variables
 from affectjax.models import CFLF, PATCH_NAMES, Augmentation, cut_patches, pixels
+from affectjax.objectives.running import run_loss
 
 
 class Segments(NamedTuple):
@@ -23,6 +25,9 @@ class Segments(NamedTuple):
     labels: Any
     mask: Any
     every_au: Any
+    subject: Any = None
+    unlabelled: Any = None
+    """More crops and landmarks, for a loss that takes a context."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +36,8 @@ class SegmentObjective:
     loss: Loss
     augment: Augmentation
     grey: bool = False
+    logs_attention: bool = False
+    """It runs the LSTM, which a loss that does not read the label attention can do without."""
 
     @property
     def narrow_towers(self) -> int:
@@ -40,24 +47,29 @@ class SegmentObjective:
     def __call__(self, variables: Variables, drawn: Segments, key: PRNGKeyArray) -> Outcome:
         camera_key, loss_key = jax.random.split(key)
         cut = functools.partial(cut_patches, grey=self.grey)
-        images = pixels.augmented(cut, drawn.crops, drawn.landmarks, self.augment, camera_key)
-        return self.on_patches(variables, losses.SegmentBatch(images, *drawn[2:]), loss_key)
+        views = {"view": pixels.viewer(cut, drawn.crops, drawn.landmarks, self.augment)}
+        if drawn.unlabelled is not None:
+            crops, landmarks = drawn.unlabelled
+            views["unlabelled"] = pixels.viewer(cut, crops, landmarks, self.augment)
+        batch = losses.SegmentBatch(views["view"](camera_key), *drawn[2:-1])
+        return self.on_patches(variables, batch, loss_key, **views)
 
     def on_patches(
-        self, variables: Variables, batch: losses.SegmentBatch, key: PRNGKeyArray
+        self, variables: Variables, batch: losses.SegmentBatch, key: PRNGKeyArray, **views: View
     ) -> Outcome:
         """Run the loss, and note what the label attention is doing."""
 
-        def run(images: Array) -> Any:
+        def apply(variables: Variables, images: Array, train: bool) -> Any:
             return self.model.apply(
-                variables, images, batch.au, True, method="segments", mutable="batch_stats"
+                variables, images, batch.au, train, method="segments", mutable="batch_stats"
             )
 
-        forward, state = first_pass(run, batch.images)
-        outputs = forward(batch.images)
+        outcome, outputs = run_loss(self.loss, apply, variables, batch, key, **views)
+        if not self.logs_attention:
+            return outcome
         both = jnp.stack([outputs.peak_attention, outputs.valley_attention])
         diagnostics = {
             "attention_entropy": jnp.mean(losses.attention_entropy(both)),
             "attention_on_ends": jnp.mean(both[0, :, -1] + both[1, :, 0]) / 2,
         }
-        return Outcome(self.loss(forward, batch, key), state, diagnostics)
+        return outcome._replace(diagnostics=diagnostics)

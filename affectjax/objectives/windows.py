@@ -9,8 +9,9 @@ import jax
 from jaxtyping import Array, PRNGKeyArray
 
 from affectjax import losses
-from affectjax.losses.objective import Loss, Outcome, Variables, first_pass
+from affectjax.losses.objective import Loss, Outcome, Variables
 from affectjax.models import STAN, Augmentation, cut_face, pixels
+from affectjax.objectives.running import run_loss
 
 _METHODS = {"spatial": "frames", "temporal": "windows", "joint": "__call__"}
 
@@ -36,25 +37,26 @@ class WindowObjective:
 
     def __call__(self, variables: Variables, drawn: Windows, key: PRNGKeyArray) -> Outcome:
         camera_key, dropout_key, loss_key = jax.random.split(key, 3)
-        inputs, masks = drawn.inputs, [drawn.present]
-        if self.stage != "temporal":
-            crops, landmarks = inputs
-            cut = functools.partial(cut_face, **self.view)
-            inputs = pixels.augmented(cut, crops, landmarks, self.augment, camera_key)
-        if self.stage == "spatial":
-            inputs, masks = inputs[:, 0], []
+        masks = [] if self.stage == "spatial" else [drawn.present]
 
-        def run(inputs: Array) -> Any:
+        def view(key: PRNGKeyArray | None) -> Array:
+            if self.stage == "temporal":  # Features have no augmentation.
+                return drawn.inputs
+            crops, landmarks = drawn.inputs
+            cut = functools.partial(cut_face, **self.view)
+            faces = pixels.viewer(cut, crops, landmarks, self.augment)(key)
+            return faces[:, 0] if self.stage == "spatial" else faces
+
+        def apply(variables: Variables, inputs: Array, train: bool) -> Any:
             return self.model.apply(
                 variables,
                 inputs,
                 *masks,
-                train=True,
+                train=train,
                 method=_METHODS[self.stage],
                 rngs={"dropout": dropout_key},
                 mutable="batch_stats",
             )
 
-        forward, state = first_pass(run, inputs)
-        batch = losses.TraceBatch(inputs, drawn.labels, drawn.mask)
-        return Outcome(self.loss(forward, batch, loss_key), state, {})
+        batch = losses.TraceBatch(view(camera_key), drawn.labels, drawn.mask)
+        return run_loss(self.loss, apply, variables, batch, loss_key, view=view)[0]

@@ -112,6 +112,11 @@ class Dataset:
         chosen = labels if split is None else labels[labels["split"] == split]
         return sorted(chosen["subject"].unique())
 
+    @property
+    def unlabelled_subjects(self) -> list[str]:
+        """Everyone who has records, but no row in the labels that were prepared."""
+        return self.manifest.get("unlabelled_subjects", [])
+
     def labels_of(self, subjects: Sequence[str]) -> pd.DataFrame:
         """The subjects' labels, less the cells marked as not observable."""
         return self.labels[self.labels["subject"].isin(subjects) & self.labels["value"].notna()]

@@ -209,21 +209,3 @@ def shares(table: pd.DataFrame) -> Figure:
     panel.set_xticks(range(table.shape[1]), [textwrap.fill(name, 11) for name in table.columns])
     panel.set_yticks(range(len(table)), table.index, parse_math=False)
     return figure
-
-
-def comparison(table: pd.DataFrame, metric: str) -> Figure:
-    """The rows of ``compare``: each score, and its gain over the first loss, with intervals."""
-    losses, budgets = list(table["loss"].unique()), table.groupby("budget", sort=False)
-    figure, axes = panels(1, 2, 1.2 + 0.2 * (len(table) + len(losses)), sharey=True)
-    for panel, name in zip(axes, (metric, "gain"), strict=True):
-        for number, (budget, rows) in enumerate(budgets):
-            y = rows["loss"].map(losses.index) + 0.6 * ((number + 0.5) / len(budgets) - 0.5)
-            panel.hlines(y, rows[f"{name}_low"], rows[f"{name}_high"], color=f"C{number}")
-            panel.plot(rows[name], y, "o", label=f"budget {budget}")
-    axes[0].set_yticks(range(len(losses)), losses, parse_math=False)
-    axes[0].set(ylim=(len(losses) - 0.5, -0.5), xlabel=f"{metric}, 95% interval over people")
-    axes[1].axvline(0, color=TRUE, linewidth=1)
-    axes[1].set_xlabel(f"paired gain over {losses[0]}", parse_math=False)
-    if len(budgets) > 1:
-        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=4)
-    return figure

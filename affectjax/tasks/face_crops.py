@@ -35,6 +35,10 @@ class FaceCrops(Preprocessing):
         return _CropRecorder(self, video)
 
 
+ANY_CROPS = FaceCrops(size=32)
+"""For a stage's example: a loss sees only what is cut from them, so their size is no matter."""
+
+
 @dataclasses.dataclass
 class _CropRecorder:
     settings: FaceCrops

@@ -11,6 +11,7 @@ import numpy as np
 
 from affectjax.errors import InputError
 from affectjax.losses.objective import Variables
+from affectjax.losses.terms import GAP_IN_MASK
 from affectjax.progress import log
 from affectjax.runs import Run
 
@@ -69,7 +70,9 @@ class Journal:
             (step, scalars), self._pending = self._pending, None
             self._recent.append({k: float(v) for k, v in jax.device_get(scalars).items()})
             if not math.isfinite(self._recent[-1]["loss"]):
-                raise self._diverged(step, "the loss")
+                # A wrong mask shows at once, where a high learning rate takes some steps.
+                hint = f" ({GAP_IN_MASK})" if step == 1 else ""
+                raise self._diverged(step, "the loss", hint)
             if step % _LOG_EVERY == 0:
                 self._close_line(step)
 
@@ -79,12 +82,12 @@ class Journal:
             self._lines.append({"stage": self._stage, "step": step, **means})
             self._recent = []
 
-    def _diverged(self, step: int, what: str) -> InputError:
+    def _diverged(self, step: int, what: str, hint: str = "") -> InputError:
         self._run.write_metrics(self._lines)
         kept = (
             f"The checkpoint of step {self._saved} is kept" if self._saved else "Nothing was saved"
         )
         return InputError(
             f"{what} stopped being finite at step {step} of {self._stage}. {kept} in "
-            f"{self._run.folder}. Check the loss, or lower the learning rate"
+            f"{self._run.folder}. Check the loss{hint}, or lower the learning rate"
         )

@@ -10,15 +10,16 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from affectjax import optimizers, storage, tasks
+from affectjax import devices, optimizers, storage, tasks
 from affectjax.errors import InputError
 from affectjax.evaluation import splits
 from affectjax.inference.model import Model, load
+from affectjax.losses.context import model_only, takes_context
 from affectjax.losses.objective import Loss, Outcome, Variables
 from affectjax.records import Dataset
 from affectjax.runs import Description, Run
 from affectjax.tasks.parts import TrainingSet
-from affectjax.training import custom_loss, fine_tuning
+from affectjax.training import bytecode, custom_loss, fine_tuning, loss_fingerprint, loss_state
 from affectjax.training.step import total_loss
 
 _OWN_LOOP = "a loop of your own"
@@ -64,10 +65,12 @@ class Kit:
         if source := self.source:
             data.require(source.config.task, source.description.preprocessing, like=source.name)
             fine_tuning.require_same_network(training, source)
-        resolved = custom_loss.resolve(config.loss, training.named_losses, loss)
-        custom = config.loss.name not in training.named_losses
-        self._loss_code = custom_loss.code_fingerprint(resolved) if custom else None
-        self.stages = training.stages(resolved)
+        self._loss = custom_loss.resolve(config.loss, training.named_losses, loss)
+        self.stages = training.stages(self._loss)
+        self._loss_code = None
+        if config.loss.name not in training.named_losses:
+            weights = training.initialise(self._keys[0])
+            self._loss_code = loss_fingerprint.fingerprint(self._loss, training.stages, weights)
         self.optimizer = optimizers.make_optimizer(config.optimizer, config.steps)
         self._people: tuple[Sequence[str], Sequence[str]] | None = None
 
@@ -83,11 +86,21 @@ class Kit:
         return other
 
     def first_weights(self) -> Variables:
+        """The variables that the first stage starts from: the model's, and any of the loss's."""
+        return self.begin(self.first_model_weights())
+
+    def first_model_weights(self) -> Variables:
         """The model's Linen variables: from the seed, from pretrained weights, or from ``init``."""
         variables = self._training.initialise(self._keys[0])
         if self.source:
             return fine_tuning.adopt(variables, self._training, self.source)
         return variables
+
+    def begin(self, variables: Variables, stage: int = 0) -> Variables:
+        """The model's variables, with a fresh state for a loss that takes a context."""
+        if not takes_context(self._loss):
+            return variables
+        return loss_state.begin(self.stages[stage], variables, self.config.steps, self.key(stage))
 
     def batches(self, variables: Variables, stage: int = 0) -> Callable[[int], Any]:
         """The pure function from a step, counted from 0, to this process's share of its batch.
@@ -106,7 +119,7 @@ class Kit:
     ) -> tuple[Float[Array, ""], Outcome]:
         """Augment the batch, and run the model and the loss on it. Pure: ``jit`` and ``grad`` it.
 
-        The outcome has the loss's ``terms``, and the ``state`` that replaces the batch statistics.
+        The outcome has its ``terms``, and the ``state``: the next variables other than ``params``.
         """
         return total_loss(self.stages[stage].objective, variables, batch, key)
 
@@ -117,8 +130,9 @@ class Kit:
     def save(self, variables: Variables, out: storage.Location, *, overwrite: bool = False) -> Run:
         """Write a run that ``predict`` and ``evaluate`` open. Every process calls it."""
         self.protect_source(storage.any_path(out))
-        variables = jax.device_get(variables)
-        found, needed = (jax.tree.map(np.shape, x) for x in (variables, self.first_weights()))
+        variables = jax.device_get(model_only(variables) if "params" in variables else variables)
+        first = self.first_model_weights()
+        found, needed = (jax.tree.map(np.shape, x) for x in (variables, first))
         if wrong := storage.differences(needed, found):
             raise InputError(f"these are not the variables of the kit's model: {wrong[0][:200]}")
         if not all(np.isfinite(array).all() for array in jax.tree.leaves(variables)):
@@ -131,6 +145,13 @@ class Kit:
                 raise InputError(f"{out} already holds weights; replace them with overwrite=True")
             run.finish(calibrated)
         return run
+
+    def renew_fingerprint(self, marker: storage.AnyPath) -> None:
+        """Let a run go on that knows this loss by its bytecode, as release 0.1.0 did."""
+        if self._loss_code and devices.leads() and marker.exists():
+            stored = storage.read_json(marker)
+            if stored.get("loss_code") == bytecode.fingerprint(self._loss):
+                storage.write_json(marker, stored | {"loss_code": self._loss_code})
 
     def protect_source(self, out: storage.AnyPath) -> None:
         """Refuse to write where the ``init`` run is: a stop half way would lose both runs."""
@@ -157,6 +178,9 @@ class Kit:
         """What ``run.json`` will hold, such as who trains and who is kept for validation."""
         training, (subjects, validation) = self._training_set, self._subjects
         videos = set(self.data.labels_of([*subjects, *validation])["video"])
+        if takes_context(self._loss):
+            subjects = [*subjects, *training.unlabelled]
+            videos.update(self.data.records["video"].iloc[self.data.records_of(subjects)])
         if lent := training.borrowed:
             videos.update(lent.data.labels_of(lent.subjects)["video"])
         return Description(
@@ -180,7 +204,7 @@ class Kit:
     @functools.cached_property
     def _training_set(self) -> TrainingSet:
         subjects, _ = self._subjects
-        training = TrainingSet(self.data, subjects, {})
+        training = TrainingSet(self.data, subjects, {}, unlabelled=self.data.unlabelled_subjects)
         if self._lender is not None:
             lending = splits.may_lend(self._lender, self.data, subjects)
             training = training._replace(borrowed=TrainingSet(self._lender, lending, {}))

@@ -10,6 +10,7 @@ from jaxtyping import PRNGKeyArray
 
 from affectjax import devices, parallel
 from affectjax.config import Config
+from affectjax.losses.context import OWN, model_only
 from affectjax.losses.objective import Variables
 from affectjax.progress import log, progress_bar
 from affectjax.runs import Run
@@ -44,18 +45,24 @@ class StageRunner:
         make_batches: MakeBatches,
         validate: Validate | None,
         key: PRNGKeyArray,
+        choose: bool = True,
     ) -> Variables:
-        """Train to the last step. Returns the variables that validated best, or else the last."""
+        """Train to the last step. Returns the variables that validated best, or else the last.
+
+        Without ``choose``, validation is only logged.
+        """
         replicate = self._shardings.replicate
         variables, key = jax.device_get(variables), replicate(key)
         params = variables["params"]
-        trained = {name: params[name] for name in self.stage.trainable or params}
+        names = [*(self.stage.trainable or params), OWN]
+        trained = {name: value for name, value in params.items() if name in names}
         frozen = replicate({name: value for name, value in params.items() if name not in trained})
         state = self._start({**variables, "params": trained})
 
         def all_variables(state: stepping.TrainState) -> Variables:
             params = {**frozen, **state.variables["params"]}
-            return self._shardings.on_local_devices({**state.variables, "params": params})
+            weights = model_only({**state.variables, "params": params})
+            return self._shardings.on_local_devices(weights)
 
         last, every = self._config.steps, self._config.checkpoint_every
         saved = Checkpoints(run, self.stage.name)
@@ -71,13 +78,14 @@ class StageRunner:
                     journal.check(step, state.variables)
                     scores = validate(all_variables(state)) if validate and due else {}
                     journal.publish(step, scores)
-                    error = scores["error"] if scores else -step  # Or else the latest is best.
+                    # Where nothing chooses, the latest is best.
+                    error = scores["error"] if scores and choose else -step
                     saved.save(step, state, error if due else UNRANKED)
                 if stopping:
                     log.warning(f"Stopped by SIGTERM at step {step}; run it again to resume")
                     raise SystemExit(termination.EXIT_STATUS)
             best = saved.best()
-            if validate:
+            if validate and choose:
                 log.info(f"{self.stage.name}: keeping step {best}, which validated best")
             if best != last:
                 state = replicate(saved.restore(best, like=state))

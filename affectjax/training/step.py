@@ -28,18 +28,21 @@ def start(variables: Variables, optimizer: optax.GradientTransformation) -> Trai
     return TrainState(jnp.zeros((), jnp.int32), variables, optimizer.init(variables["params"]))
 
 
-def total_loss(
-    objective: Objective, variables: Variables, batch: Any, key: PRNGKeyArray
-) -> tuple[Float[Array, ""], Outcome]:
-    """The sum of the loss's terms, in the form that ``jax.grad(has_aux=True)`` takes."""
-    outcome = objective(variables, batch, key)
-    terms = outcome.terms
+def sum_of_terms(terms: Terms) -> Float[Array, ""]:
     if not isinstance(terms, dict) or not terms or any(map(np.ndim, terms.values())):
         shapes = jax.tree.map(np.shape, terms)
         raise InputError(
             f"a loss must return a dict of named scalars, but gave the shapes {shapes}"
         )
-    return jnp.asarray(sum(terms.values())), outcome
+    return jnp.asarray(sum(terms.values()))
+
+
+def total_loss(
+    objective: Objective, variables: Variables, batch: Any, key: PRNGKeyArray
+) -> tuple[Float[Array, ""], Outcome]:
+    """The sum of the loss's terms, in the form that ``jax.grad(has_aux=True)`` takes."""
+    outcome = objective(variables, batch, key)
+    return sum_of_terms(outcome.terms), outcome
 
 
 def make_step(

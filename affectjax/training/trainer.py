@@ -1,7 +1,7 @@
 """``train``: from a preset and prepared data to a run."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from affectjax import devices, storage
@@ -11,11 +11,13 @@ from affectjax.inference.model import Model
 from affectjax.losses.objective import Loss
 from affectjax.progress import log
 from affectjax.records import Dataset
-from affectjax.runs import Run
+from affectjax.runs import DESCRIPTION, Run
 from affectjax.training import diagnostics
 from affectjax.training.checkpoints import folder_for_runs
 from affectjax.training.kit import Kit
 from affectjax.training.loop import StageRunner
+
+Validating = tuple[Dataset, Sequence[str]]
 
 
 class Trainer:
@@ -24,8 +26,16 @@ class Trainer:
     def __init__(self, kit: Kit) -> None:
         self._runners = [StageRunner(stage, kit.optimizer, kit.config) for stage in kit.stages]
 
-    def fit(self, kit: Kit, folder: storage.AnyPath, overwrite: bool = False) -> Run:
+    def fit(
+        self,
+        kit: Kit,
+        folder: storage.AnyPath,
+        overwrite: bool = False,
+        watch: Validating | None = None,
+    ) -> Run:
+        """The scores of the people to ``watch`` are logged, but choose nothing."""
         description = kit.description
+        kit.renew_fingerprint(folder / DESCRIPTION)
         with Run.writing(folder, description, overwrite) as run:
             if run.finished:
                 log.info(f"{folder} has already finished training")
@@ -36,11 +46,13 @@ class Trainer:
             log.info(f"Validation subjects: {aside}")
             for warning in kit.task.labelling.unvarying(kit.data.labels_of(subjects)):
                 log.warning(f"Among the training subjects, {warning}")
-            variables = kit.first_weights()
+            variables = kit.first_model_weights()
             for number, (stage, runner) in enumerate(zip(kit.stages, self._runners, strict=True)):
                 batches = functools.partial(kit.batches, variables, number)
-                validate = Validator(kit.data, description, stage) if validation else None
-                variables = runner(run, variables, batches, validate, kit.key(number))
+                data, scored = watch or (kit.data, validation)
+                validate = Validator(data, description, stage, scored) if scored else None
+                variables = kit.begin(variables, number)
+                variables = runner(run, variables, batches, validate, kit.key(number), not watch)
             run.finish(kit.calibrate(variables))
         return run
 
@@ -64,7 +76,7 @@ def train(
         data: A folder made by :func:`affectjax.prepare`.
         out: The run's folder.
         overrides: Changes to the preset, such as ``{"steps": 200, "model.width": 16}``.
-        loss: A function ``loss(forward, batch, key)`` to use in place of ``loss.name``.
+        loss: A function ``loss(forward, batch, key[, context])`` to use in place of ``loss.name``.
         borrow: For micro-expressions, other prepared data that lends clips of the rare classes.
         init: A run to fine-tune, or ``"starter"``. Its outputs may differ from the data's.
         overwrite: Start afresh, in place of a run that ``out`` already holds.

@@ -8,6 +8,7 @@ from typing import Any
 from affectjax import config, presets, storage, tasks
 from affectjax.arguments import checked
 from affectjax.errors import InputError
+from affectjax.labels.unlabelled import add_unlabelled
 from affectjax.records import Dataset
 from affectjax.tasks.parts import Coding
 from data_prep import builder, datasets
@@ -27,6 +28,7 @@ def prepare(
     fps: float | None = None,
     fully_coded: bool = False,
     one_face: bool = False,
+    unlabelled: storage.Location | None = None,
     dataset: str | None = None,
     classes: int | None = None,
     frame_offset: int | None = None,
@@ -46,6 +48,7 @@ def prepare(
         fps: The frame rate of folders of images, where the table has no ``fps`` column.
         fully_coded: No peak or valley was skipped, so even distant keyframes are joined.
         one_face: Each video shows one subject, so take the largest face, bystanders aside.
+        unlabelled: A table of more videos and their subjects, for losses that need no labels.
         dataset: ``"disfa"``, ``"bp4d"``, ``"recola"``, ``"casme2"`` or ``"samm"``.
         classes: For CASME II and SAMM, 3 or 5.
         frame_offset: For BP4D, what to add to a label's frame to get its image's number.
@@ -69,6 +72,9 @@ def prepare(
         checked = reader(storage.local_path(labels), **options)
     if one_face:
         checked = dataclasses.replace(checked, one_face=True)
+    if unlabelled is not None:
+        _refuse([] if labelling.takes_unlabelled else ["unlabelled"], task)
+        checked = add_unlabelled(checked, storage.local_path(unlabelled))
     coding = config.validate(Coding, {**checked.coding, **declared}, "prepare")
     return builder.build(tasks.task_named(task), checked, folder, preprocessing, coding, overwrite)
 

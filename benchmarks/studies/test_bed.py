@@ -1,6 +1,6 @@
 """A synthetic test bed for losses: eight AUs on the rig, over the London people's photographs.
 
-The labels are model-labelled: the rig's levels in every frame, in whole steps as a coder gives them.
+The labels are model-labelled: the rig's levels in every frame, in a coder's whole steps.
 """
 
 from pathlib import Path
@@ -51,7 +51,9 @@ def perform(rng: np.random.Generator, family: events.Family) -> pd.DataFrame:
     return pd.DataFrame(levels)
 
 
-def _film(data: Path, person: str, levels: pd.DataFrame, rng: np.random.Generator, to: Path) -> None:
+def _film(
+    data: Path, person: str, levels: pd.DataFrame, rng: np.random.Generator, to: Path
+) -> None:
     rig = london.rig(data)
     head = fit(rig, london.portrait(data, person, "neutral", _SIZE))
     scene = Scene(rig, head, Look.draw(rng, rig, head, own_eyes=False))

@@ -28,7 +28,8 @@ class ModelConfig(Section):
 class AUConfig(Config):
     segment_frames: Annotated[int, Field(ge=2)]
     grey: bool
-    # Not stored when it is off, so that runs from before this key still resume.
+    # These two are not stored at their defaults, so that runs from before them still resume.
     landmarks: Annotated[bool, Field(exclude_if=operator.not_)] = False
+    unlabelled_frames: Annotated[PositiveInt, Field(exclude_if=lambda frames: frames == 2)] = 2
     model: ModelConfig
     augment: Augmentation = Augmentation()

@@ -20,6 +20,7 @@ from affectjax.tasks.streams import PLACE
 class AULabelling(Labelling):
     preprocessing = FaceCrops(size=128)
     coding_options = ("fully_coded",)
+    takes_unlabelled = True
 
     def read(self, path: Path, fps: float | None = None) -> table.Labels:
         if files := elan.files_at(path):

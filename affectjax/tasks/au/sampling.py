@@ -6,12 +6,15 @@ import numpy as np
 
 from affectjax import devices
 from affectjax.labels.locate import USABLE
+from affectjax.labels.segments import stretches
 from affectjax.losses import EveryAU
 from affectjax.objectives.segments import Segments
 from affectjax.tasks.au.config import AUConfig
 from affectjax.tasks.batching import examples_at
-from affectjax.tasks.face_crops import FaceReader
+from affectjax.tasks.face_crops import ANY_CROPS, FaceReader
 from affectjax.tasks.parts import TrainingSet
+
+_REACH = 12  # Frames, either side of the middle of an unlabelled run.
 
 
 def draw_frames(rng: np.random.Generator, valley: int, peak: int, count: int) -> np.ndarray:
@@ -39,6 +42,7 @@ class SegmentSampler:
         cut = self._data.table("segments")
         cut = cut[cut["subject"].isin(training.subjects)]
         self._aus = cut["output"].map(au_numbers).to_numpy(np.int32)
+        self._people = cut["subject"].factorize()[0].astype(np.int32)
         self._ends = cut[["valley", "peak"]].to_numpy()
         records, coded = self._data.records, self._data.labels_of(training.subjects).query(USABLE)
         self._clock = records["timestamp"].fillna(records["frame"]).to_numpy()
@@ -61,10 +65,41 @@ class SegmentSampler:
         chosen = examples_at(step, config.batch, len(self._ends), config.seed)
         rng, count = np.random.default_rng([config.seed, step, 1]), config.segment_frames
         numbers = np.stack([draw_frames(rng, low, high, count) for low, high in self._ends[chosen]])
-        numbers, aus = devices.own_share((numbers, self._aus[chosen]))
+        numbers, aus, people = devices.own_share((numbers, self._aus[chosen], self._people[chosen]))
         known = self._known[:, numbers].swapaxes(-1, -2)
         present, values = ~np.isnan(known), np.nan_to_num(known)
         every_au = EveryAU._make([values[0], present[0], *values[1:], present[1]])
         labels, mask = (array[np.arange(len(aus)), aus] for array in (values[0], present[0]))
         faces = self._read_faces(numbers)
-        return Segments(*faces, aus, self._times(numbers), labels, mask, every_au)
+        return Segments(*faces, aus, self._times(numbers), labels, mask, every_au, people)
+
+
+class FootageSampler:
+    """From a step to short runs of faces, drawn evenly from all the training people's footage."""
+
+    def __init__(self, training: TrainingSet, config: AUConfig) -> None:
+        self._config, self._read_faces = config, FaceReader(training.data)
+        self._numbers = training.data.records_of([*training.subjects, *training.unlabelled])
+        self._stretch = stretches(training.data.records, longest_loss=None)
+
+    def __call__(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        config, rng = self._config, np.random.default_rng([self._config.seed, step, 2])
+        middles = rng.choice(self._numbers, (config.batch, 1))
+        offsets = np.sort(
+            rng.integers(-_REACH, _REACH + 1, (config.batch, config.unlabelled_frames))
+        )
+        first, end = (
+            self._stretch.searchsorted(self._stretch[middles], side) for side in ("left", "right")
+        )
+        return self._read_faces(devices.own_share(np.clip(middles + offsets, first, end - 1)))
+
+
+def example(config: AUConfig, aus: int) -> Segments:
+    """A batch with the shapes of a real one."""
+    own = np.zeros((config.batch, config.segment_frames), np.float32)
+    every = np.zeros((config.batch, aus, config.segment_frames), np.float32)
+    numbers = np.zeros(config.batch, np.int32)
+    crops, landmarks = ANY_CROPS.shapes(*own.shape)
+    every_au = EveryAU(every, every > 0, every, every, every, every > 0)
+    unlabelled = tuple(ANY_CROPS.shapes(config.batch, config.unlabelled_frames))
+    return Segments(crops, landmarks, numbers, own, own, own > 0, every_au, numbers, unlabelled)

@@ -18,6 +18,7 @@ _DENSE_SHARE_FOR_ICC = 0.9
 
 
 class AUScoring(Scoring[AUConfig]):
+    explaining: ClassVar = {"pearson": metrics.pearson, "spread": metrics.spread}
     metrics: ClassVar = {"icc": metrics.icc, "mae": metrics.mae}
 
     def records_to_score(self, data: Dataset, subjects: Sequence[str]) -> np.ndarray:

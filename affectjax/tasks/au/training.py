@@ -8,21 +8,30 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from affectjax import losses, pretrained
+from affectjax.losses.context import takes_context
 from affectjax.losses.objective import Loss, Variables
 from affectjax.models import PATCH_NAMES, timm
 from affectjax.models.initialising import first_weights
 from affectjax.models.patches import PATCH_SIZE
 from affectjax.objectives.segments import SegmentObjective, Segments
-from affectjax.tasks.au import geometry
+from affectjax.tasks.au import geometry, sampling
 from affectjax.tasks.au.config import AUConfig
-from affectjax.tasks.au.sampling import SegmentSampler
 from affectjax.tasks.parts import Stage, Statistics, Training, TrainingSet
 from affectjax.tasks.parts.training import require_labels
 
 
 class AUTraining(Training[AUConfig]):
     named_losses: ClassVar = {
-        f.__name__: f for f in (losses.cflf, losses.combined, losses.keyframes, losses.supervised)
+        loss.__name__: loss
+        for loss in (
+            losses.all_keyframes,
+            losses.cflf,
+            losses.combined,
+            losses.keyframes,
+            losses.learned_curve,
+            losses.mean_teacher,
+            losses.supervised,
+        )
     }
     output_axes: ClassVar = {"params/contexts": 0, "params/output": 0}
     network_keys: ClassVar = {"model", "grey"}
@@ -30,8 +39,8 @@ class AUTraining(Training[AUConfig]):
         "attention": (
             "Label attention",
             "Its entropy is 1 when it is even, and 0 when it is on one frame. All weight on the "
-            "ends is plain regression on keyframes. A loss that does not use it leaves it "
-            "untrained.",
+            "ends is plain regression on keyframes. A loss of your own that does not use it leaves "
+            "it untrained.",
         )
     }
 
@@ -59,8 +68,11 @@ class AUTraining(Training[AUConfig]):
     def stages(self, loss: Loss) -> list[Stage]:
         config = self.config
         model = config.model.build(self.outputs)
-        objective = SegmentObjective(model, loss, config.augment, config.grey)
-        return [Stage("cflf", objective, self.sampler, towers=objective.narrow_towers)]
+        may_attend = config.loss.name == "cflf" or config.loss.name not in self.named_losses
+        objective = SegmentObjective(model, loss, config.augment, config.grey, may_attend)
+        sampler = self._with_unlabelled if takes_context(loss) else self.sampler
+        example = sampling.example(config, len(self.outputs))
+        return [Stage("cflf", objective, sampler, towers=objective.narrow_towers, example=example)]
 
     def calibrate(self, training: TrainingSet, variables: Variables) -> Variables:
         if not self.config.landmarks:
@@ -69,4 +81,9 @@ class AUTraining(Training[AUConfig]):
         return {**variables, "calibration": fitted}
 
     def sampler(self, training: TrainingSet, _: Variables) -> Callable[[int], Segments]:
-        return SegmentSampler(training, self.config, self.outputs)
+        return sampling.SegmentSampler(training, self.config, self.outputs)
+
+    def _with_unlabelled(self, training: TrainingSet, _: Variables) -> Callable[[int], Segments]:
+        segments_at = self.sampler(training, _)
+        frames_at = sampling.FootageSampler(training, self.config)
+        return lambda step: segments_at(step)._replace(unlabelled=frames_at(step))

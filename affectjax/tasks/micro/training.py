@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import jax
+import jraph
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
@@ -62,16 +63,20 @@ class MicroTraining(Training[MicroConfig]):
         }
 
     def initialise(self, key: PRNGKeyArray) -> Variables:
+        return first_weights(self._model, key, jax.eval_shape(self._still_clip))
+
+    def stages(self, loss: Loss) -> list[Stage]:
+        count = self.config.batch
+        example = graph_batch([self._still_clip()] * count, np.zeros(count, np.int32), parts=1)
+        return [Stage("gacnn", GraphObjective(self._model, loss), self._sampler, example=example)]
+
+    def _still_clip(self) -> jraph.GraphsTuple:
         still = {
             "nodes": np.zeros((2, graphs.NODES, 2)),
             "flow": np.zeros((2, graphs.NODES, PATCH, PATCH, 2)),
             "mean_flow": np.zeros(2),
         }
-        graph = record_graph(still, self.config.graph)
-        return first_weights(self._model, key, jax.eval_shape(lambda: graph))
-
-    def stages(self, loss: Loss) -> list[Stage]:
-        return [Stage("gacnn", GraphObjective(self._model, loss), self._sampler)]
+        return record_graph(still, self.config.graph)
 
     def _sampler(self, training: TrainingSet, _: Variables) -> Callable[[int], losses.GraphBatch]:
         config, examples = self.config, training_examples(training, self.config)

@@ -39,6 +39,7 @@ class Labelling(abc.ABC):
     """The default settings for its records."""
     coding_options: tuple[str, ...] = ()
     """The fields of :class:`Coding` that mean something for this task."""
+    takes_unlabelled = False
 
     def read(self, path: Path, fps: float | None = None) -> table.Labels:
         """Read and check a user's labels, without decoding any video."""

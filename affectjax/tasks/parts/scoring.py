@@ -16,6 +16,8 @@ Metric = Callable[[np.ndarray, np.ndarray], float]
 
 class Scoring[ConfigT: Config](abc.ABC):
     metrics: ClassVar[Mapping[str, Metric]]
+    explaining: ClassVar[Mapping[str, Metric]] = {}
+    """For ``compare``: further metrics that tell why the first is low."""
     default_folds: ClassVar[int | str] = 4
 
     def __init__(self, config: ConfigT, outputs: Sequence[str]) -> None:

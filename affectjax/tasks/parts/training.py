@@ -24,6 +24,8 @@ class TrainingSet(NamedTuple):
     """Empty while they are being fitted."""
     borrowed: "TrainingSet | None" = None
     """Other data, and those of its subjects who may lend examples."""
+    unlabelled: Sequence[str] = ()
+    """People without any label, whose footage the loss may use."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Stage:
     """For validation, if the stage does not yet train all that ``predict`` runs."""
     towers: int = 1
     """The networks of its model that a CPU should share among its cores."""
+    example: Any = None
+    """The shapes of a batch. Only a custom loss, or one that takes a context, needs them."""
 
 
 class Training[ConfigT: Config](abc.ABC):

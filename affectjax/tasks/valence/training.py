@@ -19,7 +19,7 @@ from affectjax.models.initialising import first_weights
 from affectjax.objectives.windows import WindowObjective, Windows
 from affectjax.progress import log
 from affectjax.tasks.batching import examples_at
-from affectjax.tasks.face_crops import FaceReader
+from affectjax.tasks.face_crops import ANY_CROPS, FaceReader
 from affectjax.tasks.parts import Stage, Statistics, Training, TrainingSet
 from affectjax.tasks.parts.training import require_labels
 from affectjax.tasks.streams import Predictor
@@ -86,7 +86,9 @@ class ValenceTraining(Training[ValenceConfig]):
             view = self.config.input.model_dump()
             objective = WindowObjective(self._model, loss, name, self.config.augment, view)
             sampler = functools.partial(self._sampler, name)
-            return Stage(name, objective, sampler, trainable, predictor)
+            return Stage(
+                name, objective, sampler, trainable, predictor, example=self._example(name)
+            )
 
         first = stage("spatial", ("spatial", "frame_readout"), self._frame_predictor)
         if self.config.joint:
@@ -113,6 +115,15 @@ class ValenceTraining(Training[ValenceConfig]):
         self._cached_features = {}
         shift = np.sum(labels - predictions, axis=0, where=coded) / np.maximum(coded.sum(axis=0), 1)
         return {**variables, "calibration": {"shift": shift.astype(np.float32)}}
+
+    def _example(self, stage: str) -> Windows:
+        config = self.config
+        windows = config.batch, 1 if stage == "spatial" else config.window
+        inputs = tuple(ANY_CROPS.shapes(*windows))
+        if stage == "temporal":
+            inputs = jax.ShapeDtypeStruct((*windows, config.model.fc_width), np.float32)
+        labels = np.zeros((config.batch, len(self.outputs)), np.float32)
+        return Windows(inputs, np.ones(windows, bool), labels, labels == 0)
 
     def _sampler(
         self, stage: str, training: TrainingSet, variables: Variables
