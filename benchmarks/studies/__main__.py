@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from affectjax import storage
+from affectjax import allocator, storage
 from affectjax.config import parse_override
 
 STUDIES = [
@@ -35,6 +35,7 @@ STUDIES = [
 @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE")
 def main(name: str, data: Path, out: Path, overrides: tuple[str, ...]) -> None:
     """Run a study on real faces, and print its figures as JSON."""
+    allocator.keep_freed_memory()  # As `affectjax train` does.
     logging.basicConfig(format="%(message)s")
     logging.getLogger("affectjax").setLevel(logging.INFO)
     study = importlib.import_module(f"benchmarks.studies.{name}")

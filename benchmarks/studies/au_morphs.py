@@ -1,20 +1,24 @@
-"""Train ``au`` on the keyframes of the London morphs, and score every frame of unseen people."""
+"""Train ``au`` on the keyframes of the London morphs, beside a ridge on the landmarks."""
 
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import affectjax
-from affectjax import metrics
-from affectjax.evaluation.scoring import bootstrap
+from affectjax import storage
+from affectjax.evaluation import contrasts
+from affectjax.evaluation.bench import Bench, Contender
+from affectjax.labels.thinning import Coder
+from affectjax.records import Dataset
 from benchmarks.studies import london
+from benchmarks.studies.ridge import ridge_draws
+
+DEFAULT = "combined,all_interpolation=2"
 
 
-def photo_scores(data: Path, run: Path, people: list[str]) -> pd.DataFrame:
+def photo_scores(data: Path, run: storage.Location, people: list[str]) -> pd.DataFrame:
     """AU12 on the untouched photographs, by person and look."""
     photos = [
         data / "london" / person / f"{look}.jpg"
@@ -25,40 +29,26 @@ def photo_scores(data: Path, run: Path, people: list[str]) -> pd.DataFrame:
     return pd.DataFrame(scores, people, ["neutral", "smiling"])
 
 
+def prepare(data: Path, out: Path) -> Dataset:
+    truth, labels = london.morph_clips(data, out / "morphs"), out / "morphs" / "smiles.csv"
+    splits = truth["subject"].map(london.splits(data, validation=20))
+    truth = truth.assign(AU12=(5 * truth["level"]).round(3), split=splits)
+    truth.drop(columns=["level", "keyframe"]).to_csv(labels, index=False)
+    return affectjax.prepare("au", labels, out=out / "smiles-data")
+
+
 def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    truth = london.morph_clips(data, out / "morphs").assign(output="AU12")
-    truth["value"] = (5 * truth["level"]).round(3)
-    keyframes = truth[truth["keyframe"]].rename(columns={"value": "AU12"})
-    labels = out / "morphs" / "keyframes.csv"
-    keyframes[["video", "subject", "frame", "AU12"]].to_csv(labels, index=False)
-    prepared = affectjax.prepare("au", labels, out=out / "au-data")
-
-    folds = london.run_folder(out, "au", overrides)
-    began = time.monotonic()
-    affectjax.crossval("au", prepared, out=folds, fold=0, overrides=overrides)
-    first_fold = time.monotonic() - began
-    scores = affectjax.crossval("au", prepared, out=folds, overrides=overrides)
-    assert scores is not None
-
-    predicted = pd.read_csv(folds / "predictions.csv", dtype={"subject": str})
-    pairs = truth.merge(predicted).rename(columns={"AU12_r": "prediction"})
-    value, prediction = pairs["value"].to_numpy(), pairs["prediction"].to_numpy()
-    photos = pd.concat(
-        photo_scores(data, folds / f"fold-{fold}", people)
-        for fold, people in enumerate(scores["folds"])
-    )
-    videos = affectjax.predict(data / "video", folds / "fold-0").groupby("video")
+    changes = {"checkpoint_every": 500, **overrides}
+    bench = Bench("au", prepare(data, out), storage.any_path(out / "smiles"), changes, "test")
+    default, ridge = Contender.of(DEFAULT), ridge_draws(bench, Coder())
+    scores = contrasts.contrast({0: bench.result(default, Coder(), seed=0).draws}, ridge)
+    folder = bench.run_folder(default, Coder(), seed=0)
+    photos = photo_scores(data, folder, bench.data.subjects("test"))
+    videos = affectjax.predict(data / "video", folder).groupby("video")
     return {
-        "frames": len(pairs),
-        "frames_missed": len(truth) - len(pairs),
-        "keyframe_share": truth["keyframe"].mean(),
-        "icc": metrics.icc(value, prediction),
-        "icc_interval": bootstrap({"icc": metrics.icc}, pairs)["icc"],
-        "mae": metrics.mae(value, prediction),
-        "constant_mae": metrics.mae(value, np.full_like(value, np.median(value))),
-        "keyframe_icc": scores["mean"]["keyframe_icc"],
+        "au, and its gain over the ridge": scores,
+        "ridge": contrasts.contrast(ridge, ridge),
         "smile_beats_neutral": (photos["smiling"] > photos["neutral"]).mean(),
         "photo_auc": london.auc(photos["smiling"], photos["neutral"]),
-        "first_fold_seconds_unless_resumed": first_fold,
         "mean_au12_by_video": videos["AU12_r"].mean().round(2).to_dict(),
     }

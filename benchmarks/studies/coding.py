@@ -34,7 +34,7 @@ def _label_tables(folder: Path, people: list[str]) -> dict[str, pd.DataFrame]:
     suggested["AU12"] = suggested["AU12"].astype(object).where(suggested["mark"] == "?", "x")
     count = (marks["mark"] == "?").sum()
     even = truth.iloc[((np.arange(count) + 0.5) * len(truth) / count).astype(int)]
-    aus = [*test_bed.COMMON, *test_bed.RARE]
+    aus = list(test_bed.AUS)
     turns = truth.groupby("video")[aus].transform(lambda au: turning_points(au.to_numpy()))
     keyframes = (
         truth[_PLACE].join(truth[aus].where(turns.astype(bool))).dropna(subset=aus, how="all")
@@ -44,7 +44,7 @@ def _label_tables(folder: Path, people: list[str]) -> dict[str, pd.DataFrame]:
 
 
 def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    bed, folder = test_bed.prepare(data, out), out / "bed-skewed"
+    bed, folder = test_bed.prepare(data, out), out / "bed-measured"
     coded, scored = bed.subjects("test")[:5], bed.subjects("test")[5:]
     tables = _label_tables(folder, coded)
 

@@ -73,11 +73,8 @@ def smile_sizes(data: Path) -> pd.Series:
     return (moved / moved.quantile(0.95)).clip(upper=1)
 
 
-def morph_clips(data: Path, folder: Path, extremes: bool = False) -> pd.DataFrame:
-    """Write a clip for each person, once. Gives video, subject, frame, level (0 to 1), keyframe.
-
-    With ``extremes``, every keyframe is 0 or 1, whatever the size of the person's smile.
-    """
+def morph_clips(data: Path, folder: Path) -> pd.DataFrame:
+    """Write a clip for each person, once. Gives video, subject, frame, level (0 to 1), keyframe."""
     truth = folder / "truth.parquet"
     if truth.exists():
         return pd.read_parquet(truth)
@@ -85,7 +82,7 @@ def morph_clips(data: Path, folder: Path, extremes: bool = False) -> pd.DataFram
 
     def make(person: str) -> pd.DataFrame:
         rng = random_for("morph", person)
-        curve = (curves.between_extremes if extremes else curves.random_curve)(rng, FRAMES)
+        curve = curves.random_curve(rng, FRAMES)
         looks = portrait(data, person, "neutral"), portrait(data, person, "smiling")
         pictures = filming.film(morph(*looks, curve.values), rng, FPS)
         write_video(folder / f"{person}.mp4", pictures, FPS)
@@ -93,7 +90,7 @@ def morph_clips(data: Path, folder: Path, extremes: bool = False) -> pd.DataFram
             "video": f"{person}.mp4",
             "subject": person,
             "frame": np.arange(FRAMES) + 1,
-            "level": curve.values * (1 if extremes else sizes[person]),
+            "level": curve.values * sizes[person],
             "keyframe": np.isin(np.arange(FRAMES), curve.keyframes),
         })  # fmt: skip
 
