@@ -1,10 +1,14 @@
 """Small replicas of each layout, with its traps. A flash marks the frame that has the top label."""
 
+import re
+from pathlib import Path
+
 import cv2
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
-from helpers import TINY_AU, command
+from helpers import TINY_AU, command, settings
 
 import affectjax
 from affectjax import InputError
@@ -86,6 +90,19 @@ def test_disfa_goes_from_its_folder_to_its_protocol_in_two_commands(disfa, tmp_p
     scores = affectjax.crossval("au", data, out=tmp_path / "folds", overrides=TINY_AU)
     assert scores["folds"] == [["SN001"], ["SN006"], ["SN003"]]
     assert (scores["frames_scored"], set(scores["mean"])) == (35, {"icc", "mae"})
+
+
+@pytest.mark.slow
+def test_the_manuals_ablation_table_runs_on_the_disfa_replica(disfa, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    affectjax.prepare("au", disfa, dataset="disfa", out="data/disfa")
+    page = (Path(__file__).parents[1] / "docs" / "datasets.md").read_text()
+    (line,) = re.findall(r"affectjax (compare .*)", page.replace("\\\n", ""))
+    result = command(*line.split(), *settings({"steps": 2, "batch": 2, "model.width": 2}))
+    assert result.exit_code == 0, result.stderr
+    table = pd.read_csv("runs/ablations/comparison.csv")
+    assert len(table) == table["mae"].nunique() == 6
+    assert len(list(Path("runs/ablations/runs").iterdir())) == 18
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,16 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
             assert "yours" in subprocess.check_output(line, text=True, env=os.environ | path)
 
 
+def test_the_tutorials_teacher_is_short_and_trains(au_data, tmp_path):
+    page = (ROOT / "docs" / "losses.md").read_text()
+    (source,) = re.findall(r"```python\n(# taught.py.*?)```", page, re.DOTALL)
+    assert len(source.splitlines()) < 25
+    exec(source, scope := {"__name__": "taught"})
+    run = affectjax.train("au", au_data, out=tmp_path, overrides=TINY_AU, loss=scope["taught"])
+    first, *_, last = (line["loss/agreement"] for line in run.metrics())
+    assert 0 < first < last
+
+
 @each_page
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", page.read_text()):
