@@ -12,6 +12,7 @@ from affectjax.config import parse_override
 STUDIES = [
     "au_morphs",
     "losses",
+    "loss_stress",
     "starter",
     "pose",
     "cover",

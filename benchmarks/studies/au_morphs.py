@@ -1,5 +1,6 @@
 """Train ``au`` on the keyframes of the London morphs, beside a ridge on the landmarks."""
 
+import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ import affectjax
 from affectjax import storage
 from affectjax.evaluation import contrasts
 from affectjax.evaluation.bench import Bench, Contender
+from affectjax.evaluation.evaluating import predict_pairs
 from affectjax.labels.thinning import Coder
 from affectjax.records import Dataset
+from affectjax.tasks.au import geometry
 from benchmarks.studies import london
 from benchmarks.studies.ridge import ridge_draws
 
@@ -37,6 +40,16 @@ def prepare(data: Path, out: Path) -> Dataset:
     return affectjax.prepare("au", labels, out=out / "smiles-data")
 
 
+def _blended(bench: Bench, trained: Contender) -> contrasts.Seeds:
+    """The ridge is fitted after training, so the same network serves."""
+    model, (people,) = affectjax.load(bench.run_folder(trained, Coder(), seed=0)), bench.divisions
+    keyframes = bench.kit(trained, Coder(), seed=0).data
+    fitted = geometry.fit(keyframes, people.training, bench.data.outputs)
+    model = dataclasses.replace(model, variables={**model.variables, "calibration": fitted})
+    pairs = predict_pairs(model, bench.data, people.scored)
+    return {0: contrasts.draws(model.scoring.metrics, pairs)}
+
+
 def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     changes = {"checkpoint_every": 500, **overrides}
     bench = Bench("au", prepare(data, out), storage.any_path(out / "smiles"), changes, "test")
@@ -47,6 +60,7 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     videos = affectjax.predict(data / "video", folder).groupby("video")
     return {
         "au, and its gain over the ridge": scores,
+        "the same, with landmarks=true": contrasts.contrast(_blended(bench, default), ridge),
         "ridge": contrasts.contrast(ridge, ridge),
         "smile_beats_neutral": (photos["smiling"] > photos["neutral"]).mean(),
         "photo_auc": london.auc(photos["smiling"], photos["neutral"]),
