@@ -84,7 +84,8 @@ class Context:
         student = jax.lax.stop_gradient(model_only(self.variables))
         before = self.variables[OWN].get("teachers", {}).get(name, student)
         share = jnp.maximum(1 - decay, 1 / (self.step + 1))
-        self.new_teachers[name] = average = optax.incremental_update(student, before, share)
+        average: Any = optax.incremental_update(student, before, share)
+        self.new_teachers[name] = average
         return lambda inputs: jax.lax.stop_gradient(self.apply(average, inputs, False)[0])
 
     def param[T](self, name: str, initialise: Callable[[PRNGKeyArray], T]) -> T:

@@ -6,6 +6,7 @@ It is not a batch's ``coded``: a term over steps refuses a mask with a gap in it
 
 import jax
 import jax.numpy as jnp
+from jax.core import Tracer
 from jaxtyping import Array, Bool, Float, Int
 
 Sequences = Float[Array, "*batch time"]
@@ -30,7 +31,7 @@ def _over_steps(penalties: Array, mask: Array | None) -> Array:
     if mask is None:
         return jnp.sum(penalties, axis=-1)
     has_gap = jnp.any(mask[..., 1:] & ~mask[..., :-1], axis=-1)
-    if not isinstance(has_gap, jax.core.Tracer) and has_gap.any():
+    if not isinstance(has_gap, Tracer) and has_gap.any():
         raise ValueError(GAP_IN_MASK)
     # Compiled code cannot raise. Training stops at a NaN, and says why.
     return jnp.where(has_gap, jnp.nan, jnp.sum(penalties, axis=-1, where=mask[..., 1:]))

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.core import Tracer
 from jax.extend import core
 from jaxtyping import Array
 
@@ -71,24 +72,26 @@ def _trace(loss: Loss, batch: Any, key: Any, real: Context) -> list[Any]:
 def _stand_in(function: Callable[[Any], Any], inputs: Any, weight: Any) -> Any:
     """Arrays shaped like ``function(inputs)``, which depend on the inputs and on ``weight``."""
     for array in jax.tree.leaves(inputs):
-        is_key = jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
-        weight += jnp.sum(jax.random.key_data(array) if is_key else array, dtype=jnp.float32)
+        weight += jnp.sum(_numbers_of(array), dtype=jnp.float32)
     shapes = jax.eval_shape(function, inputs)
     return jax.tree.map(lambda one: jnp.full(one.shape, weight, one.dtype), shapes)
 
 
+def _numbers_of(array: Any) -> Any:
+    is_key = isinstance(array, jax.Array) and jnp.issubdtype(array.dtype, jax.dtypes.prng_key)
+    return jax.random.key_data(array) if is_key else array
+
+
 def _describe(value: Any) -> Any:
     """As JSON. A printed jaxpr would show addresses and functions' names, but not its arrays."""
-    if isinstance(value, core.ClosedJaxpr | core.Jaxpr):
-        return [_describe_steps(value), _describe(getattr(value, "consts", ()))]
+    if isinstance(value, core.Jaxpr):
+        return [_describe_steps(value), _describe(value.consts)]
     if isinstance(value, list | tuple):
         return [_describe(item) for item in value]
-    if isinstance(value, jax.core.Tracer) or callable(value):
+    if isinstance(value, Tracer) or callable(value):
         return None
-    if isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
-        value = jax.random.key_data(value)
     if hasattr(value, "__array__"):
-        return storage.fingerprint(np.asarray(value).tobytes())
+        return storage.fingerprint(np.asarray(_numbers_of(value)).tobytes())
     return re.sub(r" at 0x\w+", "", str(value))
 
 

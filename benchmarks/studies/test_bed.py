@@ -60,7 +60,7 @@ def _film(
     # Of a random performance, only the head's movement and the gaze are kept.
     idle = acting.perform(rng, FRAMES, head.angles, pace=30, turning=(10, 15, 8))
     moments = (
-        Moment({au: np.full(2, level) for au, level in row.items() if level}, one.angles, one.gaze)
+        Moment({str(au): np.full(2, x) for au, x in row.items() if x}, one.angles, one.gaze)
         for one, row in zip(idle, levels.to_dict("records"), strict=True)
     )
     write_video(to, filming.film(map(scene, moments), rng, FPS, flicker=0.15), FPS)

@@ -100,6 +100,6 @@ def example(config: AUConfig, aus: int) -> Segments:
     every = np.zeros((config.batch, aus, config.segment_frames), np.float32)
     numbers = np.zeros(config.batch, np.int32)
     crops, landmarks = ANY_CROPS.shapes(*own.shape)
-    every_au = EveryAU(every, every > 0, every, every, every, every > 0)
+    every_au = EveryAU._make([every, every > 0, every, every, every, every > 0])
     unlabelled = tuple(ANY_CROPS.shapes(config.batch, config.unlabelled_frames))
     return Segments(crops, landmarks, numbers, own, own, own > 0, every_au, numbers, unlabelled)
