@@ -13,6 +13,7 @@ STUDIES = [
     "au_morphs",
     "losses",
     "loss_stress",
+    "loss_tuning",
     "starter",
     "pose",
     "cover",

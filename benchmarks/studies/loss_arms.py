@@ -14,6 +14,7 @@ SMALL = "batch=16,segment_frames=3"
 """A third of the preset's pictures in a step, so that its control stays affordable."""
 
 DEFAULT = f"combined,all_interpolation=2,{SMALL}"
+TEACHER = f"mean_teacher,all_interpolation=8,consistency=8,{SMALL}"
 CEILING = f"supervised,{SMALL}"
 # These batches hold as many keyframe labels as the default's hold targets: 384, and 133.
 CONTROL = {
@@ -40,6 +41,10 @@ def finalists(bench: Bench, coder: Coder, seeds: int) -> dict[str, Any]:
         "default": draws(bench, f"{DEFAULT},steps=3000", coder, seeds),
         "ceiling": draws(bench, f"{CEILING},steps=3000", Coder(), seeds),
     }
+    if (
+        coder.budget < 1
+    ):  # With every keyframe coded, it only equals the default, in twice the time.
+        arms["mean_teacher"] = draws(bench, f"{TEACHER},steps=3000", coder, seeds)
     return {
         name: contrasts.contrast(own, arms["control"], arms["ceiling"])
         for name, own in arms.items()
