@@ -33,8 +33,7 @@ class ConvNorm(nn.Module):
             use_bias=False,
             dtype=maps.dtype,
             kernel_init=nn.initializers.normal(scale),
-            # Not to predict: there, on an H100, XLA has aborted on this form.
-            conv_general_dilated=_backend.conv_by_rows if train else None,
+            conv_general_dilated=_backend.conv_by_rows,
         )
         nn.share_scope(self, conv)
         return nn.BatchNorm(not train, momentum=0.9, dtype=maps.dtype, name="norm")(conv(maps))

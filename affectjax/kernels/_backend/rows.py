@@ -41,7 +41,8 @@ def as_one_product(
 ) -> Float[Array, "batch out out features"]:
     (batch, side, _, _), (taps, _, _, features) = maps.shape, kernel.shape
     if taps == 1:
-        return maps[:, ::stride, ::stride] @ kernel[0, 0]
+        # XLA aborts if it tries to fuse this slice into a Triton product.
+        return jax.lax.optimization_barrier(maps[:, ::stride, ::stride]) @ kernel[0, 0]
     starts = range(-padding[0], side + padding[1] - taps + 1, stride)
 
     def placed_at(start: int) -> Array:
