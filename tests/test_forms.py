@@ -174,6 +174,16 @@ def test_one_trace_gives_each_platform_its_own_form():
     assert "feature_group_count = 9" in tpu
 
 
+def test_a_gpu_predicts_by_products_and_cannot_fuse_a_shortcuts_slice_into_one():
+    """XLA aborted on that fusion, on an H100 and on an H200."""
+    network, images = models.ResNet18(4), jnp.zeros((2, 32, 32, 1))
+    variables = jax.eval_shape(lambda: network.init(jax.random.key(0), images, False))
+    traced = jax.jit(lambda variables: network.apply(variables, images, False)).trace(variables)
+    cuda = traced.lower(lowering_platforms=("cuda",)).as_text()
+    assert "stablehlo.convolution" not in cuda
+    assert cuda.count("optimization_barrier") == 3
+
+
 @pytest.mark.usefixtures("float64")
 @pytest.mark.parametrize("side", [1, 2, 3, 4, 7, 32])
 @pytest.mark.parametrize(("size", "stride"), [(7, 2), (3, 1), (3, 2), (1, 2)])
