@@ -181,7 +181,7 @@ def test_a_gpu_predicts_by_products_and_cannot_fuse_a_shortcuts_slice_into_one()
     traced = jax.jit(lambda variables: network.apply(variables, images, False)).trace(variables)
     cuda = traced.lower(lowering_platforms=("cuda",)).as_text()
     assert "stablehlo.convolution" not in cuda
-    assert cuda.count("optimization_barrier") == 3
+    assert len(re.findall(r"stablehlo.slice .*\n.*optimization_barrier", cuda)) == 3
 
 
 @pytest.mark.usefixtures("float64")
