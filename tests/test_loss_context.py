@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import TINY_AU, assert_trees_equal, interrupted_at
+from test_released import RELEASED, SMALLEST
 
 import affectjax
 from affectjax import InputError, losses, storage
@@ -202,6 +203,22 @@ def test_the_teachers_losses_train(au_data, tmp_path, name):
     terms = [value for key, value in run.metrics()[-1].items() if key.startswith("loss/")]
     assert len(terms) == 2
     assert min(terms) > 0
+
+
+def against_a_teacher(forward, batch, key, context):
+    outputs = forward(batch[0])
+    gap = context.module("head", nn.Dense(outputs.shape[-1]))(outputs) - context.teacher()(batch[0])
+    return {"error": jnp.square(outputs - 0.5).mean(), "gap": jnp.square(gap).mean()}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["valence", "micro"])
+def test_every_stage_of_the_other_tasks_takes_a_context(task, tmp_path):
+    data, changes = RELEASED / "2" / task / "data", {"steps": 2, "batch": 2, **SMALLEST[task]}
+    run = affectjax.train(task, data, out=tmp_path, overrides=changes, loss=against_a_teacher)
+    assert len(run.metrics()) == {"valence": 2, "micro": 1}[task]
+    assert all(line["loss/gap"] > 0 for line in run.metrics())
+    assert "loss" not in {*run.variables(), *run.variables()["params"]}
 
 
 @pytest.fixture

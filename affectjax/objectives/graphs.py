@@ -24,6 +24,11 @@ def graph_batch(drawn: Sequence[jraph.GraphsTuple], labels: np.ndarray, parts: i
     return GraphBatch(stacked, dealt.clip(0), dealt >= 0)  # pyright: ignore[reportArgumentType]
 
 
+def example_batch(clip: jraph.GraphsTuple, count: int) -> GraphBatch:
+    """For one device, so that a loss's fingerprint is the same on any number of them."""
+    return graph_batch([clip] * count, np.zeros(count, np.int32), parts=1)
+
+
 @dataclasses.dataclass(frozen=True)
 class GraphObjective:
     model: GACNN

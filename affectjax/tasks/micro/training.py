@@ -15,7 +15,7 @@ from affectjax.labels.locate import USABLE
 from affectjax.losses.objective import Loss, Variables
 from affectjax.models import graphs
 from affectjax.models.initialising import first_weights
-from affectjax.objectives.graphs import GraphObjective, graph_batch
+from affectjax.objectives.graphs import GraphObjective, example_batch, graph_batch
 from affectjax.progress import log
 from affectjax.tasks.batching import examples_at
 from affectjax.tasks.micro.config import MicroConfig
@@ -66,8 +66,7 @@ class MicroTraining(Training[MicroConfig]):
         return first_weights(self._model, key, jax.eval_shape(self._still_clip))
 
     def stages(self, loss: Loss) -> list[Stage]:
-        count = self.config.batch
-        example = graph_batch([self._still_clip()] * count, np.zeros(count, np.int32), parts=1)
+        example = example_batch(self._still_clip(), self.config.batch)
         return [Stage("gacnn", GraphObjective(self._model, loss), self._sampler, example=example)]
 
     def _still_clip(self) -> jraph.GraphsTuple:
