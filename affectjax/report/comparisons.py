@@ -1,5 +1,6 @@
 """The plots of ``compare``."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,13 +15,15 @@ _LINES = "-", "--", ":"  # For when the ten colours run out.
 def scores(table: pd.DataFrame, metric: str) -> Figure:
     """Each score, and its gain over the first loss, with intervals."""
     losses, budgets = list(table["loss"].unique()), table.groupby("budget", sort=False)
-    figure, axes = panels(1, 2, 1.2 + 0.2 * (len(table) + len(losses)), sharey=True)
+    names = [textwrap.fill(loss.replace(",", ", "), 32) for loss in losses]
+    lines = max(len(budgets), *(len(name.splitlines()) for name in names))
+    figure, axes = panels(1, 2, 1.2 + 0.2 * (lines + 1) * len(losses), sharey=True)
     for panel, name in zip(axes, (metric, "gain"), strict=True):
         for number, (budget, rows) in enumerate(budgets):
             y = rows["loss"].map(losses.index) + 0.6 * ((number + 0.5) / len(budgets) - 0.5)
             panel.hlines(y, rows[f"{name}_low"], rows[f"{name}_high"], color=f"C{number}")
             panel.plot(rows[name], y, "o", label=f"budget {budget}")
-    axes[0].set_yticks(range(len(losses)), losses, parse_math=False)
+    axes[0].set_yticks(range(len(losses)), names, parse_math=False)
     axes[0].set(ylim=(len(losses) - 0.5, -0.5), xlabel=f"{metric}, 95% interval")
     axes[1].axvline(0, color=TRUE, linewidth=1)
     axes[1].set_xlabel("paired gain over the first loss")
@@ -39,7 +42,7 @@ def learning_curves(curves: Mapping[tuple[float, str], pd.DataFrame], metric: st
         lowest, highest = seeds.min(axis=1), seeds.max(axis=1)
         panel.fill_between(seeds.index, lowest, highest, color=style["color"], alpha=0.15, lw=0)
         panel.set(title=f"budget {budget:g}", xlabel="step")
-    axes[0].set_ylabel(f"validation {metric}, and its range over seeds")
+    axes[0].set_ylabel(f"validation {metric}; range of seeds")
     return _with_legend(figure, losses)
 
 

@@ -15,7 +15,8 @@ def begin(stage: Stage, variables: Variables, steps: int, key: PRNGKeyArray) -> 
 
     @jax.jit
     def first_run(variables: Variables, key: PRNGKeyArray) -> Variables:
-        batch = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), stage.example)
+        shapes = jax.eval_shape(lambda example: example, stage.example)  # In JAX's own dtypes.
+        batch = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), shapes)
         state = stage.objective(at_first_step(variables, steps), batch, key).state
         # Nothing here depends on the model's outputs, so they are never computed.
         return {OWN: {**state[OWN], "step": jnp.int32(0)}, "params": state.get("params", {})}
