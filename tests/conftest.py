@@ -8,6 +8,7 @@ from unittest import mock
 import jax
 import pandas as pd
 import pytest
+from browsing import chromium
 from helpers import TINY_AU, write_au_clips
 
 import affectjax
@@ -61,6 +62,13 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip(f"needs the real faces in {SHARED}")
     return SHARED
+
+
+@pytest.fixture
+def browser():
+    """For one test only, since Playwright holds this thread's event loop, which orbax needs."""
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The first minute: the starter model, and everything that shows or serves its numbers."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -14,14 +15,12 @@ from helpers import command
 import affectjax
 from affectjax import InputError
 from affectjax.inference.model import STARTER_FOLDER
-from affectjax.report import figures, overlay
+from affectjax.report import overlay
 from affectjax.tasks.face_crops import FaceReader
 from affectjax.vision.align import LANDMARK_COLUMNS
 from affectjax.vision.encoding import write_video
 from affectjax.vision.footage import Footage
 from data_prep.synthetic.portrait import MOVEMENTS
-
-MARKUP = "a&amp;b '><img src=x onerror=document.title=7*191>"
 
 
 @pytest.fixture(scope="module")
@@ -124,11 +123,7 @@ def test_neutral_is_subtracted_and_is_for_one_person(starter, clip, portrait, tm
         affectjax.predict(clip, starter, neutral=two)
 
 
-def test_pictures_are_added_beside_an_unchanged_csv_and_gaps_stay_gaps(
-    starter, clip, tmp_path, monkeypatch
-):
-    drawn, draw = [], figures.face_curves
-    monkeypatch.setattr(figures, "face_curves", lambda *a: drawn.append(draw(*a)) or drawn[-1])
+def test_pictures_are_added_beside_an_unchanged_csv_and_gaps_stay_gaps(starter, clip, tmp_path):
     shutil.copy(clip, tmp_path)
     affectjax.predict(tmp_path, starter, out=tmp_path)
     table = (tmp_path / "clip.csv").read_bytes()
@@ -137,8 +132,9 @@ def test_pictures_are_added_beside_an_unchanged_csv_and_gaps_stay_gaps(
             affectjax.predict(tmp_path, starter, out=tmp_path, report=True, overlay=True)["video"]
         ) == {"clip"}
     assert (tmp_path / "clip.csv").read_bytes() == table
-    (figure,) = drawn
-    assert np.isnan(figure.axes[0].lines[0].get_ydata()).nonzero()[0].tolist() == [3, 4]
+    line = re.search(r'class="line" d="(.*?)"', (tmp_path / "clip.html").read_text())[1]
+    drawn = [(pen, round(int(x) * 7 / 900)) for pen, x in re.findall(r"([ML])(\d+)", line)]
+    assert drawn == list(zip("MLLMLL", [0, 1, 2, 5, 6, 7], strict=True))
     both = zip(
         *(Footage.at(path).frames() for path in (clip, tmp_path / "clip.overlay.mp4")), strict=True
     )
@@ -160,22 +156,3 @@ def test_a_report_on_a_faceless_image_says_so(starter, tmp_path):
     cv2.imwrite(str(tmp_path / "wall.png"), np.zeros((99, 99, 3), np.uint8))
     affectjax.predict(tmp_path / "wall.png", starter, out=tmp_path, report=True, overlay=True)
     assert "No face" in (tmp_path / "wall.html").read_text()
-
-
-@pytest.mark.slow
-def test_markup_in_a_name_stays_text_in_a_browser(starter, clip, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
-    assert browser, "this test needs Chromium"
-    affectjax.predict(
-        shutil.copy(clip, tmp_path / f"{MARKUP}.avi"), starter, out=tmp_path, report=True
-    )
-    options = "--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"
-    line = [
-        browser,
-        *options,
-        f"--user-data-dir={tmp_path}",
-        (tmp_path / f"{MARKUP}.html").as_uri(),
-    ]
-    page = subprocess.run(line, capture_output=True, text=True, check=True, timeout=120).stdout
-    assert "<h1>a&amp;amp;b '&gt;&lt;img src=x onerror=document.title=7*191&gt;.avi</h1>" in page
-    assert page.count("<img") == page.count('src="data:image/png') == 2

@@ -13,7 +13,7 @@ from affectjax.tasks.parts import EPISODES, EVENTS, FRAMES
 from affectjax.vision import footage
 from affectjax.vision.footage import Footage
 
-SUMMARY, OVERLAY = "summary", ".overlay.mp4"
+SUMMARY, REPORT, OVERLAY = "summary", ".html", ".overlay.mp4"
 
 _NEVER_FOOTAGE = footage.suffixes(
     "aac csv db doc docx eaf flac html ini json log m4a mat md mp3 ods parquet pdf pfsx py srt toml"

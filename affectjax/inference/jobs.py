@@ -12,7 +12,7 @@ from affectjax import parallel, storage, tables
 from affectjax.errors import InputError
 from affectjax.inference import overview, summary
 from affectjax.inference.episodes import episodes
-from affectjax.inference.inputs import OVERLAY, Input, Unreadable
+from affectjax.inference.inputs import OVERLAY, REPORT, Input, Unreadable
 from affectjax.inference.measure import Measurer, as_faceless
 from affectjax.inference.model import Model
 from affectjax.inference.neutral import Baseline
@@ -27,7 +27,6 @@ from affectjax.vision.footage import Footage
 from affectjax.vision.subject import LargestFace
 from affectjax.vision.timeline import Timeline
 
-REPORT = ".html"
 _ROWS_PACKED_AT_ONCE = 1024
 _VERSION = {"tracking": tracker.VERSION, "measuring": 2}
 """It is stored with results. The second rises when their columns or cells change."""
@@ -160,7 +159,7 @@ class Job:
         for suffix in (suffix for suffix, note in notes.items() if not note):
             about = {"source": str(footage.path)} if suffix == EPISODES else {"summary": rows}
             with ledger.writing(name + suffix, recipe, video=name, **_VERSION, **about) as file:
-                self._write(file, suffix, footage, results)
+                self._write(file, suffix, footage, results, rows)
         return rows
 
     def _to_renew(self, ledger: Ledger, name: str) -> list[str]:
@@ -168,6 +167,7 @@ class Job:
         extras = EPISODES, REPORT, OVERLAY
         notes = {suffix: ledger.note(name + suffix) for suffix in (FRAMES, EVENTS, *extras)}
         recipes = {suffix: note["recipe"] for suffix, note in notes.items() if note}
+        recipes = {suffix: one for suffix, one in recipes.items() if one}  # The index has none.
         replaced = [recipes.get(suffix) for suffix in self.suffixes]
         kept = [recipes.get(suffix) for suffix in (FRAMES, EVENTS) if suffix not in self.suffixes]
         return [
@@ -177,8 +177,14 @@ class Job:
         ]
 
     def _write(
-        self, file: storage.AnyPath, suffix: str, footage: Footage, results: Results
+        self,
+        file: storage.AnyPath,
+        suffix: str,
+        footage: Footage,
+        results: Results,
+        rows: list[dict[str, Any]],
     ) -> None:
+        """``rows`` are those of the summary."""
         if suffix == EPISODES:
             file.write_bytes(tables.to_csv(episodes(results.tables[FRAMES])))
             return
@@ -199,13 +205,16 @@ class Job:
             overlay.write(footage, table, scales, results.timeline, file)
             return
         more = []
-        for attention in results.measurer.attention.values():
-            more += page.attention_sections(
-                attention.tables(), "The mean over all faces and frames."
-            )
         if EVENTS in results.tables:
             more.append(
                 page.Section("Events", "Frames count from 1.", table=results.tables[EVENTS])
             )
-        names = [model.short_name for model in self.models]
-        file.write_bytes(video.report(footage, table, scales, names, more))
+        for attention in results.measurer.attention.values():
+            sections = page.attention_sections(
+                attention.tables(), "The mean over all faces and frames."
+            )
+            more += [section._replace(folded=True) for section in sections]
+        names, described = [model.short_name for model in self.models], overview.as_table(rows)
+        file.write_bytes(
+            video.report(footage, table, described, episodes(table), scales, names, more)
+        )

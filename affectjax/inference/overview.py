@@ -1,5 +1,6 @@
-"""``summary.csv``, which describes the whole folder, whichever calls filled it."""
+"""``summary.csv`` and the index page. They cover the whole folder, whichever calls filled it."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from affectjax import storage, tables
+from affectjax.errors import InputError
 from affectjax.inference import summary
-from affectjax.inference.inputs import SUMMARY
+from affectjax.inference.inputs import REPORT, SUMMARY
 from affectjax.ledger import Ledger
 from affectjax.tasks.parts import EVENTS, FRAMES
 
@@ -59,3 +61,20 @@ def update(ledger: Ledger, create: bool = True) -> None:
         wanted = table["video"].nunique() > 1 or table["warning"].notna().any()
         if ledger.note(_FILE) or (create and wanted and not (ledger.folder / _FILE).exists()):
             ledger.replace(_FILE, tables.to_csv(table))
+        _update_index(ledger, table)
+
+
+def _update_index(ledger: Ledger, table: pd.DataFrame) -> None:
+    videos = table["video"].unique()
+    notes = {video: ledger.note(video + REPORT) for video in videos}
+    reports = {video: video + REPORT for video, note in notes.items() if note and note["recipe"]}
+    if not reports or len(videos) < 2:
+        return
+    from affectjax.report import batch  # Matplotlib is slow to load.
+
+    # The first name may be taken, by a video called index or by a page of the user's.
+    for name in ("index", SUMMARY):
+        if name not in map(storage.fold_name, videos):
+            with contextlib.suppress(InputError):
+                ledger.replace(name + REPORT, batch.index(table, reports))
+                return

@@ -9,8 +9,8 @@ from affectjax import devices, parallel, storage
 from affectjax.arguments import checked
 from affectjax.errors import InputError, WrongTypeError, raise_problems
 from affectjax.inference import overview
-from affectjax.inference.inputs import OVERLAY, Input, find_inputs, only_readable
-from affectjax.inference.jobs import REPORT, Job, Own
+from affectjax.inference.inputs import OVERLAY, REPORT, Input, find_inputs, only_readable
+from affectjax.inference.jobs import Job, Own
 from affectjax.inference.model import Models, load_all
 from affectjax.inference.neutral import find_baselines
 from affectjax.labels.clips import read_events

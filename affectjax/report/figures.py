@@ -47,29 +47,6 @@ def curves(
     return figure
 
 
-def face_curves(
-    values: pd.DataFrame, scales: Mapping[str, tuple[float, float]], peaks: Mapping[str, Picture]
-) -> Figure:
-    """A row for each output: its curve over the index of ``values``, and the face at its peak."""
-    figure, axes = panels(len(scales), 2, 0.4 + 1.3 * len(scales), width_ratios=(6, 1))
-    for (name, (low, high)), panel, still in zip(
-        scales.items(), axes[::2], axes[1::2], strict=True
-    ):
-        curve, margin = values[name], 0.05 * (high - low)
-        alone = curve.shift(1).isna() & curve.shift(-1).isna()  # A line would not show these.
-        panel.plot(curve, color=PREDICTED)
-        panel.plot(curve[alone], ".", color=PREDICTED)
-        panel.plot(curve.nlargest(1), "o", color=ACCENT)
-        limits = min(low, curve.min()) - margin, max(high, curve.max()) + margin
-        panel.fill_between(curve.index, *limits, where=curve.isna().tolist(), color="0.9", lw=1)
-        panel.update_datalim([(curve.index[0], low), (curve.index[-1], low)])
-        panel.set_ylim(limits)
-        panel.set_ylabel(name.removesuffix("_r"), parse_math=False)
-        show_crop(still, peaks[name], f"peak: {curve.max():.1f}" if curve.count() else "covered")
-    axes[-2].set_xlabel(str(values.index.name))
-    return figure
-
-
 def patch_attention(
     crop: Picture, centres: np.ndarray, sides: np.ndarray, weights: Mapping[str, np.ndarray]
 ) -> Figure:

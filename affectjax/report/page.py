@@ -1,11 +1,11 @@
 """A self-contained HTML page: it loads nothing, and all text on it is escaped."""
 
 import base64
+import hashlib
 import io
 import math
 from collections.abc import Mapping, Sequence
-from importlib import resources
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
@@ -19,6 +19,7 @@ class Section(NamedTuple):
     text: str
     figure: Figure | None = None
     table: pd.DataFrame | None = None
+    folded: bool = False
 
 
 def attention_sections(tables: Mapping[str, pd.DataFrame], text: str) -> list[Section]:
@@ -40,9 +41,21 @@ def _cell(value: object) -> object:
     return value
 
 
-def render(title: str, notice: str, sections: Sequence[Section]) -> bytes:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"data_url": _data_url, "cell": _cell}
-    template = resources.files("affectjax.report").joinpath("page.html").read_text("utf-8")
-    page = environment.from_string(template).render(title=title, notice=notice, sections=sections)
-    return page.encode(errors="replace")
+def render(
+    title: str, notice: str, sections: Sequence[Section], template: str = "page.html", **more: Any
+) -> bytes:
+    loader = jinja2.PackageLoader("affectjax.report")
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+
+    def script_hash(name: str) -> str:
+        """So that this script may run, and no other."""
+        digest = hashlib.sha256(environment.get_template(name).render().encode()).digest()
+        return f"sha256-{base64.b64encode(digest).decode()}"
+
+    environment.filters |= {"data_url": _data_url, "cell": _cell, "script_hash": script_hash}
+    page = environment.get_template(template)
+    return page.render(title=title, notice=notice, sections=sections, **more).encode(
+        errors="replace"
+    )

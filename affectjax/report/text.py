@@ -7,6 +7,8 @@ import pandas as pd
 
 from affectjax import tasks
 
+_DIFFERENCES_SHOWN = 20
+
 
 def score_table(scores: Mapping[str, Any]) -> pd.DataFrame:
     """A row for each output, and their mean if there are several; beside the constant's scores."""
@@ -57,3 +59,17 @@ def format_scores(scores: Mapping[str, Any]) -> str:
     if scores.get("in_sample"):
         lines.append("IN-SAMPLE: the run has seen these subjects; expect less on new people.")
     return "\n".join(lines)
+
+
+def format_agreement(scores: pd.DataFrame, differences: pd.DataFrame, drawn: str) -> str:
+    lines = [
+        _text(scores.set_index("au").rename_axis(None)),
+        "",
+        f"low and high bound the ICC's 95% interval, over {drawn}.",
+        "bias is the second coder less the first. Unmatched cells have only one coder's intensity.",
+        "",
+    ]
+    if differences.empty:
+        return "\n".join([*lines, "They differ nowhere."])
+    largest = differences.head(_DIFFERENCES_SHOWN).to_string(index=False)
+    return "\n".join([*lines, f"Cells that differ: {len(differences):,}. The largest:", largest])
