@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+BIOME := BIOME_CONFIG_PATH=.ci/biome.json npx --yes @biomejs/biome@2.6.13
 
 .PHONY: demo test lint check-all
 
@@ -16,6 +17,7 @@ test: $(VENV)/.installed-dev
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIOME) ci affectjax/coding/static affectjax/report/templates/video.js
 	$(BIN)/pyright --pythonpath $(BIN)/python
 	$(BIN)/lint-imports
 

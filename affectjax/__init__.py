@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from affectjax.errors import InputError
 
 if TYPE_CHECKING:
+    from affectjax.evaluation.agreement import agree
     from affectjax.evaluation.comparison import compare
     from affectjax.evaluation.crossvalidation import crossval
     from affectjax.evaluation.evaluating import evaluate
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from affectjax.inference.prediction import predict
     from affectjax.inference.streaming import stream
     from affectjax.training.trainer import train
+    from affectjax.workflows.coding import code
     from affectjax.workflows.demonstration import demo
     from affectjax.workflows.fetching import fetch
     from affectjax.workflows.preparation import prepare
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "agree",
+    "code",
     "compare",
     "crossval",
     "demo",
@@ -40,6 +44,8 @@ __all__ = [
 
 # Names load on first use, so that `--help` does not wait for JAX, nor a kernel for OpenCV.
 _HOMES = {
+    "agree": "evaluation.agreement",
+    "code": "workflows.coding",
     "compare": "evaluation.comparison",
     "crossval": "evaluation.crossvalidation",
     "demo": "workflows.demonstration",

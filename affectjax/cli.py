@@ -45,7 +45,7 @@ def _unless_loop_closed(unraisable: Any) -> None:
 @click.version_option(affectjax.__version__)
 @click.option("--as-job", is_flag=True, hidden=True, help="This is one of --jobs.")
 def main(as_job: bool) -> None:
-    """Measure faces in video. Start with predict; for your own model: suggest, prepare, train."""
+    """Measure faces in video. Start with predict; for your own model: code, prepare, train."""
     log = logging.getLogger("affectjax")
     log.handlers, log.propagate = [_AboveProgressBars()], False
     log.setLevel(logging.INFO)
@@ -61,7 +61,7 @@ def main(as_job: bool) -> None:
     context.meta["is a job"] = as_job
     if context.invoked_subcommand in _TRAINING_COMMANDS:
         allocator.keep_freed_memory()
-    if context.invoked_subcommand == "predict":
+    if context.invoked_subcommand in ("code", "predict"):
         # Its pictures are too small to share out, and OpenCV's idle threads spin on busy cores.
         os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
@@ -315,6 +315,28 @@ def predict(model: tuple[str, ...], **arguments: Any) -> None:
 def suggest(**arguments: Any) -> None:
     """Propose the frames worth coding, as a label table and a contact sheet."""
     affectjax.suggest(**arguments)
+
+
+@main.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@click.option("--out", required=True, metavar="LABELS", help="The .csv file to begin, or go on in.")
+@click.option("--au", "aus", multiple=True, metavar="AU12", help="[default: the table's, or 13]")
+@click.option("--model", metavar="RUN", help="For guesses, if you ask. [default: starter]")
+@click.option("--no-browser", is_flag=True, help="Only print the page's address.")
+@_fps
+def code(no_browser: bool, **arguments: Any) -> None:
+    """Code keyframes in a browser. INPUT is a video, a folder, or a table from suggest."""
+    affectjax.code(browser=not no_browser, **arguments)
+
+
+@main.command()
+@click.argument("first", metavar="LABELS")
+@click.argument("second", metavar="LABELS")
+def agree(**arguments: Any) -> None:
+    """Give two coders' agreement, and the frames on which they differ most."""
+    from affectjax.report.text import format_agreement
+
+    click.echo(format_agreement(*affectjax.agree(**arguments)))
 
 
 @main.command()

@@ -10,13 +10,14 @@ def from_parquet(content: bytes) -> pd.DataFrame:
     return pd.read_parquet(io.BytesIO(content))
 
 
-def _as_text(cell: object) -> object:
+def as_text[T](cell: T) -> T | str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = table.select_dtypes(exclude="number").map(_as_text)
+    """UTF-8 CSV, in which text stays text."""
+    text = table.select_dtypes(exclude="number").map(as_text)
     safe = table.assign(**{str(name): column for name, column in text.items()})
     return safe.to_csv(index=False, lineterminator="\n").encode(errors="replace")

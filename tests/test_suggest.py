@@ -52,7 +52,7 @@ def test_a_filled_in_table_goes_straight_into_prepare(clips, tmp_path, options):
     assert command(*arguments).exit_code == 0
     table = pd.read_csv(file, dtype=str)
     assert cv2.imread(str(file.with_suffix(".jpg"))).shape[0] >= 192
-    with pytest.raises(InputError, match=r"(?s)subject: is still to be filled in.*still to"):
+    with pytest.raises(InputError, match=r"(?s)subject: none is named.*still to"):
         affectjax.prepare("au", file, out=tmp_path / "data")
 
     table.assign(subject=table["video"].factorize()[0]).replace("?", "B").to_csv(file, index=False)

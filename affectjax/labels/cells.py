@@ -3,8 +3,9 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 
-from affectjax.errors import unknown
+from affectjax.errors import InputError, unknown
 
 UNOBSERVABLE = math.inf
 """What :func:`label` gives for ``x``, to tell it from an empty cell's NaN."""
@@ -130,3 +131,17 @@ def action_unit(text: str) -> str | None:
     """
     match = re.fullmatch(r"au[\s_.]*([0-9]{1,2})(?:_r|_intensity)?", keyword(text))
     return f"AU{int(match[1]):02d}" if match else None
+
+
+def action_units(names: Iterable[str]) -> list[str]:
+    """Those of ``--au``, under their standard names.
+
+    >>> action_units(["12", "au6", "AU12"])
+    ['AU06', 'AU12']
+    """
+    found = set()
+    for text in names:
+        if not (au := action_unit(text) or action_unit(f"AU{text}")):
+            raise InputError(f"name an action unit like AU12, not {text!r}")
+        found.add(au)
+    return sorted(found)

@@ -51,3 +51,10 @@ def add_footage(footage: dict[str, Footage], path: Path, folder: Path) -> str:
         name += "'"
     footage[name] = Footage.at(path)
     return name
+
+
+def path_from(folder: Path, path: Path) -> str:
+    """As a label table names it. ./ keeps a name such as =1.mp4 from being read as a formula."""
+    same_drive = path.absolute().drive == folder.absolute().drive
+    name = Path(os.path.relpath(path, folder.resolve()) if same_drive else path).as_posix()
+    return name if name[0].isalnum() or name[0] in "./" else f"./{name}"

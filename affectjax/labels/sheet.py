@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import python_calamine
@@ -19,18 +19,29 @@ from affectjax.progress import log
 MAX_BYTES = 256 * 2**20
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_SPREADSHEETS)
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, *_SPREADSHEETS)
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
 _FAILED_FORMULA = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)|Err:5[0-9]{2}")
 
 
+class Layout(NamedTuple):
+    """How a file sets its table out."""
+
+    header_row: int
+    heading: list[str]
+    """As it is written."""
+    separator: str | None
+    """None in a workbook."""
+
+
 class Sheet:
     """A table's cells. Bad ones are collected as they are parsed, and reported together."""
 
-    def __init__(self, path: Path, cells: pd.DataFrame, semicolons: bool = False) -> None:
-        self.path = path
-        self.cells = cells
+    def __init__(self, path: Path, cells: pd.DataFrame, layout: Layout) -> None:
+        self.path, self.cells, self.layout = path, cells, layout
+        semicolons = layout.separator == ";"
         pattern = r"[-+]?[0-9.]+,[0-9]+" if semicolons else r"[-+]?(0,[0-9]+|[0-9]+,[0-9]{1,2})"
         self.decimal_comma = any(cells[name].str.fullmatch(pattern).any() for name in cells)
         """Whether some cell shows that the comma is this table's decimal mark."""
@@ -95,22 +106,25 @@ def _cell_text(value: Any) -> str:
     return unicodedata.normalize("NFC", str(value)).strip().strip("\u200b\ufeff")
 
 
-def _readings(path: Path) -> Iterator[tuple[Iterable[list[Any]], bool]]:
-    """Each way to read the file (its sheets, or separators), and whether that is by semicolons."""
+def text_rows(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _readings(path: Path) -> Iterator[tuple[Iterable[list[Any]], str | None]]:
+    """Each way to read the file (its sheets, or separators), with that separator."""
     if path.suffix.lower() in _SPREADSHEETS:
         book = python_calamine.CalamineWorkbook.from_path(path)
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            yield sheet.to_python(skip_empty_area=False, preserve_errors=True), False
+            yield sheet.to_python(skip_empty_area=False, preserve_errors=True), None
     else:
         text = storage.read_text(path)
         for separator in _SEPARATORS:
-            lines = io.StringIO(text, newline="")
-            yield csv.reader(lines, delimiter=separator, skipinitialspace=True), separator == ";"
+            yield text_rows(text, separator), separator
 
 
 def _under_header(
-    path: Path, rows: Iterable[list[Any]], semicolons: bool, header_has: Collection[str]
+    path: Path, rows: Iterable[list[Any]], separator: str | None, header_has: Collection[str]
 ) -> Sheet | None:
     numbered = ((n, [_cell_text(cell) for cell in row]) for n, row in enumerate(rows, start=1))
     for number, heading in numbered:
@@ -126,18 +140,20 @@ def _under_header(
 
     width = max(place for place, name in enumerate(names) if name) + 1
     body = {number: row for number, row in numbered if any(row) and row != heading}
-    if not body:
-        raise InputError(f"{path} has no rows under its header")
     padded = [(row + [""] * width)[:width] for row in body.values()]
-    cells = pd.DataFrame(padded, index=list(body), columns=names[:width])
-    sheet = Sheet(path, cells.loc[:, cells.columns != ""], semicolons)
+    cells = pd.DataFrame(padded, index=list(body), columns=names[:width], dtype="str")
+    sheet = Sheet(
+        path, cells.loc[:, cells.columns != ""], Layout(number, heading[:width], separator)
+    )
     for number, row in body.items():
         if any(row[width:]):
             sheet.complain(number, "has more cells than the header; is a comma unquoted?")
     return sheet
 
 
-def read_sheet(path: Path, header_has: Collection[str], first: bool = False) -> Sheet:
+def read_sheet(
+    path: Path, header_has: Collection[str], first: bool = False, may_be_empty: bool = False
+) -> Sheet:
     """Read the table whose header, somewhere near the top, has the columns ``header_has``.
 
     Several such sheets in one workbook are an error, unless the ``first`` is asked for.
@@ -155,6 +171,8 @@ def read_sheet(path: Path, header_has: Collection[str], first: bool = False) -> 
         raise InputError(f"{path} cannot be read as a table: {error}") from error
     if not sheets:
         raise InputError(f"{path} has no header row with the columns {' and '.join(header_has)}")
+    if not may_be_empty and not (sheets := [one for one in sheets if len(one.cells)]):
+        raise InputError(f"{path} has no rows under its header")
     if len(sheets) > 1 and not first:
         raise InputError(f"{path} has {len(sheets)} sheets of labels; put them all on one")
     return sheets[0]

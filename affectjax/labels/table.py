@@ -80,8 +80,29 @@ def _frame_rate(text: str) -> float:
     return rate
 
 
-def read_rows(sheet: Sheet, fps: float | None) -> tuple[pd.DataFrame, dict[str, Footage]]:
-    """The shared columns, indexed by row number; and the footage that they name."""
+def read_face_ids(sheet: Sheet) -> pd.Series:
+    return sheet.parse("face_id", _optional(lambda text: cells.whole_number(text, 0), ANY_FACE))
+
+
+def read_subjects(sheet: Sheet) -> pd.Series:
+    """Missing where a row leaves it to the others."""
+    return sheet.parse("subject", lambda text: None if text in ("", "?") else cells.name(text))
+
+
+def _spread_subjects(rows: pd.DataFrame, complain: Callable[[int, str], None]) -> None:
+    """A subject named once serves all the rows of that face. Another face may be anyone's."""
+    faces = rows.assign(face_id=rows["face_id"].replace(ANY_FACE, 0)).groupby(["name", "face_id"])
+    rows["subject"] = rows["subject"].fillna(faces["subject"].transform("first"))
+    nameless = rows[rows["subject"].isna()].dropna(subset=["name", "face_id"])
+    for row, name, face_id in nameless.drop_duplicates(["name", "face_id"])[
+        ["row", "name", "face_id"]
+    ].to_numpy():
+        who = name if face_id == ANY_FACE else f"face_id {face_id:.0f} of {name}"
+        complain(row, f"subject: none is named for {who}; fill it in on any one of its rows")
+
+
+def read_footage(sheet: Sheet, fps: float | None) -> tuple[pd.Series, dict[str, Footage]]:
+    """Each row's name for its footage; and the footage, by those names."""
     folder, footage = sheet.path.parent, {}
 
     def video(text: str) -> str:
@@ -90,12 +111,8 @@ def read_rows(sheet: Sheet, fps: float | None) -> tuple[pd.DataFrame, dict[str, 
     rows = pd.DataFrame({
         "row": sheet.cells.index,
         "name": sheet.parse("video", video),
-        "subject": sheet.parse("subject", cells.name),
-        "split": sheet.parse("split", cells.split),
-        "face_id": sheet.parse("face_id", _optional(lambda t: cells.whole_number(t, 0), ANY_FACE)),
         "fps": sheet.parse("fps", _optional(_frame_rate, math.nan)),
     })  # fmt: skip
-    check_subjects(rows, sheet.complain)
     rated = rows.dropna(subset="fps")
     template = "{this.name} has fps {this.fps:g}, but {first.fps:g} in row {first.row}"
     complain_of_conflicts(rated, ["name"], "fps", sheet.complain, template)
@@ -103,7 +120,22 @@ def read_rows(sheet: Sheet, fps: float | None) -> tuple[pd.DataFrame, dict[str, 
     for name, one in footage.items():
         if one.takes_rate:
             footage[name] = dataclasses.replace(one, fps=rates.get(name))
-    return rows.drop(columns="fps"), with_rate(footage, fps)
+    return rows["name"], with_rate(footage, fps)
+
+
+def read_rows(sheet: Sheet, fps: float | None) -> tuple[pd.DataFrame, dict[str, Footage]]:
+    """The shared columns, indexed by row number; and the footage that they name."""
+    names, footage = read_footage(sheet, fps)
+    rows = pd.DataFrame({
+        "row": sheet.cells.index,
+        "name": names,
+        "subject": read_subjects(sheet),
+        "split": sheet.parse("split", cells.split),
+        "face_id": read_face_ids(sheet),
+    })  # fmt: skip
+    _spread_subjects(rows, sheet.complain)
+    check_subjects(rows, sheet.complain)
+    return rows, footage
 
 
 def person_key(subject: str) -> str:

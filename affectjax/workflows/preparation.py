@@ -8,7 +8,9 @@ from typing import Any
 from affectjax import config, presets, storage, tasks
 from affectjax.arguments import checked
 from affectjax.errors import InputError
+from affectjax.labels.table import Labels
 from affectjax.labels.unlabelled import add_unlabelled
+from affectjax.progress import log
 from affectjax.records import Dataset
 from affectjax.tasks.parts import Coding
 from data_prep import builder, datasets
@@ -17,6 +19,19 @@ from data_prep import builder, datasets
 def _refuse(options: Iterable[str], where: str) -> None:
     for option in options:
         raise InputError(f"--{option.replace('_', '-')} does not apply to {where}")
+
+
+def _warn_if_nobody_is_held_out(labels: Labels, task: str, out: storage.Location) -> None:
+    if (labels.rows["split"] == "test").any():
+        return
+    if labels.rows["subject"].nunique() > 1:
+        advice = (
+            f"Score it with `affectjax crossval {task} {out} --out folds`, or add a split column "
+            "that says test for some people"
+        )
+    else:
+        advice = "A score needs a second person"
+    log.warning(f"Nobody is held out, so evaluate will have nobody to score a run on. {advice}")
 
 
 @checked
@@ -65,6 +80,7 @@ def prepare(
     if dataset is None:
         _refuse(options, "a label table")
         checked = labelling.read(storage.local_path(labels), fps)
+        _warn_if_nobody_is_held_out(checked, task, out)
     else:
         reader = datasets.reader(dataset, task)
         options |= _given(fps=fps)

@@ -1,8 +1,7 @@
 """``suggest``: a label table of the frames that are worth coding, and their pictures."""
 
-import os
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from affectjax.inference.jobs import Job, Results
 from affectjax.inference.model import Model, load
 from affectjax.inference.prediction import for_each
 from affectjax.labels import cells, proposals
+from affectjax.labels.paths import path_from
 from affectjax.progress import log, progress_bar
 from affectjax.report import stills
 from affectjax.tasks.parts import FRAMES
@@ -27,9 +27,7 @@ _TILE = 192
 
 def _action_units(asked: Sequence[str], model: Model, random: bool) -> list[str]:
     known = model.inference.action_units
-    aus = [cells.action_unit(name) or cells.action_unit(f"AU{name}") or name for name in asked]
-    if odd := [name for name in aus if not cells.action_unit(name)]:
-        raise InputError(f"name an action unit like AU12, not {odd[0]!r}")
+    aus = cells.action_units(asked)
     if not (aus or known):
         raise InputError(f"{model.name} has no action units")
     if not random and (lacking := [au for au in aus if au not in known]):
@@ -60,6 +58,16 @@ def _contact_sheet(
             stills.write_on(tile, f"row {row['row']}, frame {row['frame']}", 0, 0, height=12)
             stills.write_on(tile, f"AU {wanted}", 0, _TILE - 20, height=12)
     return stills.contact_sheet(tiles, across=10)
+
+
+def _name_left_out(videos: Iterable[str], with_face: set[str], chosen: set[str]) -> None:
+    left_out = [video for video in videos if video not in chosen]
+    if faceless := [video for video in left_out if video not in with_face]:
+        log.warning(f"These show no face, and got no frames: {', '.join(faceless)}")
+    if unpaid := [video for video in left_out if video in with_face]:
+        log.warning(
+            f"These got no frames, as the budget ran out or they are covered: {', '.join(unpaid)}"
+        )
 
 
 @checked
@@ -95,7 +103,7 @@ def suggest(
     if not 2 <= budget <= MAX_BUDGET:
         raise InputError(f"the budget runs from 2 to {MAX_BUDGET:,} frames, and is {budget}")
     given = only_readable(find_inputs(inputs, fps)).values()
-    found = {_path_from(file.parent, one.path): one for one in given}
+    found = {path_from(file.parent, one.path): one for one in given}
     if untimed := [one for one in found.values() if len(one.images) > 1 and not one.fps]:
         raise InputError(f"{untimed[0].path} is a folder of images; give its rate with --fps")
     model = load(model)
@@ -127,12 +135,9 @@ def suggest(
     table = table.reset_index(drop=True).assign(**({"fps": fps} if fps else {}))
     storage.write_bytes(file, tables.to_csv(table))
     count = sum(len(stretch.cells) for stretch in chosen)
-    log.info(f"Replace each ? in {file}: {count} frames in {len(chosen)} stretches. See {sheet}")
+    log.info(
+        f"{file} asks for {count} frames in {len(chosen)} stretches, which {sheet} shows. "
+        f"Code them with: affectjax code {shlex.quote(str(file))} --out labels.csv"
+    )
+    _name_left_out(found, set(faces["video"]), set(table["video"]))
     return table
-
-
-def _path_from(folder: Path, path: Path) -> str:
-    """As a label table names it. ./ keeps a name such as =1.mp4 from being read as a formula."""
-    same_drive = path.absolute().drive == folder.absolute().drive
-    name = Path(os.path.relpath(path, folder.resolve()) if same_drive else path).as_posix()
-    return name if name[0].isalnum() or name[0] in "./" else f"./{name}"

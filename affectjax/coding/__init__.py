@@ -1,0 +1,1 @@
+"""The page on which people code keyframes, and all that stands behind it."""

@@ -1,0 +1,85 @@
+"""One pass over a video, just as ``prepare`` makes it, to learn its frames and who is in them."""
+
+import contextlib
+import tempfile
+import threading
+from collections.abc import Callable, Generator
+
+import numpy as np
+import pandas as pd
+import platformdirs
+
+from affectjax.coding import views
+from affectjax.coding.views import Placed
+from affectjax.inference.measure import Measurer
+from affectjax.inference.model import Model
+from affectjax.vision import tracker
+from affectjax.vision.align import aligned_square
+from affectjax.vision.footage import Footage
+from affectjax.vision.timeline import Timeline
+
+_GUESSES_EVERY = 64  # Frames.
+
+
+def placed(faces: list[tracker.Face]) -> list[Placed]:
+    return [Placed(face.id, aligned_square(face.landmarks)) for face in faces]
+
+
+class Survey:
+    """It grows as :meth:`run` is iterated, and other threads may read it meanwhile."""
+
+    def __init__(self, footage: Footage, model: Model, keeps: Callable[[int], bool]) -> None:
+        """It stores the views of the frames that it ``keeps``."""
+        self._footage, self._model, self._keeps = footage, model, keeps
+        self.timeline, self.warnings = Timeline(), []
+        self.frames: dict[int, tuple[float, list[Placed]]] = {}
+        """By number: the timestamp and the faces."""
+        self.latest, self.done = 0, False
+        self._guesses: list[pd.DataFrame] = []
+        self._places: dict[int, tuple[int, int]] = {}
+        # It has no name, so no face outlives the process. /tmp could be in memory.
+        cache = platformdirs.user_cache_path("affectjax", ensure_exists=True)
+        self._store, self._lock = tempfile.TemporaryFile(dir=cache), threading.Lock()  # noqa: SIM115
+
+    def run(self) -> Generator[int]:
+        """Yields each frame's number, before others can see that frame."""
+        measurer = Measurer([self._model], landmarks=False)
+        frames = self._footage.frames(warn=self.warnings.append, timeline=self.timeline)
+        with contextlib.closing(tracker.track(frames)) as tracking:
+            for tracked in tracking:
+                (number, timestamp, picture), faces = tracked.frame, placed(tracked.faces)
+                yield number
+                if self._keeps(number):
+                    self._keep(number, views.render(number, timestamp, picture, faces))
+                self.frames[number], self.latest = (timestamp, faces), number
+                measurer.push(tracked)
+                if number % _GUESSES_EVERY == 0:
+                    self._guesses.append(measurer.take())
+        measurer.close()
+        self._guesses.append(measurer.take())
+        self.done = True
+
+    def view(self, number: int) -> bytes | None:
+        if number not in self._places:
+            return None
+        offset, length = self._places[number]
+        with self._lock:
+            self._store.seek(offset)
+            return self._store.read(length)
+
+    def guesses(self, face_id: int) -> pd.DataFrame:
+        """The model's intensities so far, by frame."""
+        columns = self._model.inference.columns
+        none = pd.DataFrame(np.empty((0, 2 + len(columns))), columns=["frame", "face_id", *columns])
+        table = pd.concat(self._guesses or [none])
+        return table[table["face_id"].isin([face_id])].set_index("frame")[columns]
+
+    def close(self) -> None:
+        with self._lock:
+            self._store.close()
+
+    def _keep(self, number: int, view: bytes) -> None:
+        with self._lock:
+            offset = self._store.seek(0, 2)
+            self._store.write(view)
+        self._places[number] = offset, len(view)
