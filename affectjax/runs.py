@@ -20,6 +20,7 @@ from flax import traverse_util
 
 from affectjax import devices, migrations, storage
 from affectjax.errors import InputError
+from affectjax.inheritance import Role
 
 STAMP = storage.stamp("run", 2)
 
@@ -119,21 +120,30 @@ class Run:
         if devices.leads():
             storage.write_bytes(self.folder / _METRICS, text.encode())
 
-    def finish(self, variables: Mapping[str, Any]) -> None:
+    def finish(self, variables: Mapping[str, Any], inherited: Sequence[Role] = ()) -> None:
         if not devices.leads():
             return
         flat = traverse_util.flatten_dict(migrations.downgrade(variables, self.version), sep="/")
         weights = safetensors.numpy.save({str(k): np.array(v, order="C") for k, v in flat.items()})
         storage.write_bytes(self.folder / _WEIGHTS, weights)
         manifest = STAMP | {"version": self.version, "weights": storage.fingerprint(weights)}
+        if inherited:
+            manifest["inherited"] = [role._asdict() for role in inherited]
         storage.write_json(self.folder / storage.MANIFEST, manifest)
 
+    def inherited(self) -> list[Role]:
+        """What each network does that its weights keep from the model that it started from."""
+        return [Role(**role) for role in self._manifest().get("inherited", ())]
+
     def weights_fingerprint(self) -> str:
+        return self._manifest()["weights"]
+
+    def _manifest(self) -> dict[str, Any]:
         if not self.finished:
             raise InputError(
                 f"{self.folder} has not finished training; run `train` again to resume"
             )
-        return storage.read_stamped(self.folder / storage.MANIFEST, STAMP)["weights"]
+        return storage.read_stamped(self.folder / storage.MANIFEST, STAMP)
 
     def variables(self) -> dict[str, Any]:
         expected, file = self.weights_fingerprint(), self.folder / _WEIGHTS

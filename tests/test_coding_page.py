@@ -126,14 +126,28 @@ def test_suggestions_two_faces_two_tabs_and_a_spreadsheet(browser, portrait, tmp
         press(page, "m")
         wait_for_text(page, "#look-for", re.compile(r"guess: \d"))
         press(page, "Shift+R Home r 5")
-        wait_for_text(page, "#alert", "this is the resting face")
+        wait_for_text(page, "#alert", "This is the resting face")
         wait_for_frame(page, 9)
         press(page, "r . ArrowRight l")
         for frame in (5, 9, 3):
             wait_for_frame(page, frame)
+        assert "Not saved: AU12 = 5 in frame 1" in page.inner_text("#alert")
     assert labels.read_text().splitlines() == [
         "video,subject,face_id,frame,AU12,Note",
         "../two.avi,anna,0,3,2,bright",
         "../two.avi,anna,0,9,4,",
         "../two.avi,bo,1,1,1,",
     ]
+
+
+@pytest.mark.slow
+def test_codes_typed_ahead_of_the_reading_wait_for_their_frames(browser, portrait, tmp_path):
+    write_video(tmp_path / "a.avi", [portrait.picture] * 70, 25)
+    (labels := tmp_path / "labels.csv").write_text(
+        "video,subject,frame,AU12\n" + "".join(f"a.avi,anna,{n},?\n" for n in (1, 40, 70))
+    )
+    with serving(labels, "--out", labels) as (_, address), tab(browser, address) as page:
+        wait_for_frame(page, 1)
+        press(page, "1 n 2 n 3")
+        wait_for_text(page, "#status", "in frame 70.")
+    assert pd.read_csv(labels)["AU12"].tolist() == [1, 2, 3]

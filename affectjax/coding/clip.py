@@ -45,6 +45,14 @@ class Clip:
             return len(self._index.ticks)
         return max(self.footage.images, default=self.survey.latest)
 
+    @property
+    def knows_length(self) -> bool:
+        return self._can_seek or self.survey.done
+
+    @property
+    def _can_seek(self) -> bool:
+        return self._index is not None or bool(self.footage.images)
+
     def timestamps(self) -> np.ndarray:
         """Of frames 1 to :attr:`frames`."""
         if self._index is not None:
@@ -58,7 +66,7 @@ class Clip:
         """None if the survey has yet to get there."""
         if stored := self.survey.view(number):
             return stored
-        if self._index is None and not self.footage.images and not self.survey.done:
+        if not self.knows_length:
             if self.problem:
                 raise InputError(self.problem)
             return None
@@ -82,7 +90,7 @@ class Clip:
             self._seeker.close()
 
     def _must_keep(self, number: int) -> bool:
-        return self._index is None and not self.footage.images
+        return not self._can_seek
 
     def _read(self, number: int) -> bytes:
         self._busy_until = math.inf

@@ -66,10 +66,11 @@ class Desk:
 
     def timeline(self, video: int, face_id: int) -> dict[str, Any]:
         clip, codes = self.clip(video), self.book.codes(self.track(video, face_id))
-        survey, times = clip.survey, clip.timestamps()
+        survey, sure, times = clip.survey, clip.knows_length, clip.timestamps()
         present = timeline.in_view(survey, face_id, len(times))
         return {
             "frames": len(times),
+            "sure": sure,
             "surveyed": survey.latest,
             "done": survey.done,
             "warning": "; ".join(filter(None, [clip.problem, *survey.warnings])),

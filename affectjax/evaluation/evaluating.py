@@ -51,9 +51,11 @@ def pair_up(
     pairs = model.scoring.pair(data, labels, predictions, statistics)
     if pairs["prediction"].isna().all():
         raise InputError(
-            f"{data.folder} has no label to score for {', '.join(model.description.outputs)}"
+            f"{data.folder} has no label to score for {', '.join(model.inference.outputs)}"
         )
-    return pairs.assign(constant=pairs["output"].map(statistics["constant"]))
+    # An inherited action unit had no labels to fit one on, and is usually absent.
+    constants = dict.fromkeys(model.inference.action_units, 0.0) | statistics["constant"]
+    return pairs.assign(constant=pairs["output"].map(constants))
 
 
 def predict_pairs(model: Model, data: Dataset, subjects: list[str]) -> pd.DataFrame:

@@ -1,16 +1,18 @@
 """Score a stage's weights on the validation subjects, with all devices and processes at work."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from affectjax import devices, tables, tasks
 from affectjax.evaluation.scoring import means
+from affectjax.inference.model import Model
 from affectjax.losses.objective import Variables
 from affectjax.records import Dataset
 from affectjax.runs import Description
-from affectjax.tasks.parts import Stage
+from affectjax.tasks.parts import Scoring, Stage
 from affectjax.tasks.parts.scoring import by_output
 from affectjax.tasks.streams import PLACE, Predictor, predict_records
 
@@ -28,16 +30,24 @@ class Validator:
         self._scoring = task.scoring(config, run.outputs)
 
     def __call__(self, variables: Variables) -> dict[str, float]:
-        data, scoring, subjects = self._data, self._scoring, self._subjects
-        if self._stage.predictor:
-            predictor = self._stage.predictor(variables, self._run.statistics)
-        else:
-            predictor = self._inference.predictor(variables)
-        predictions = self._predict(predictor, scoring.records_to_score(data, subjects))
-        pairs = scoring.pair(data, data.labels_of(subjects), predictions, self._run.statistics)
-        pairs = pairs.dropna(subset="prediction")
+        scoring, pairs = self._scoring, self.pairs(variables)
         scores = means(by_output(scoring.metrics_for(pairs), pairs))
         return {"error": scoring.validation_error(pairs), **scores}
+
+    def pairs(self, variables: Variables) -> pd.DataFrame:
+        """Each label, beside its prediction."""
+        if self._stage.predictor:
+            return self._pair(self._stage.predictor(variables, self._run.statistics), self._scoring)
+        return self._pair(self._inference.predictor(variables), self._scoring)
+
+    def pairs_of(self, other: Model) -> pd.DataFrame:
+        return self._pair(other.predictor(), other.scoring)
+
+    def _pair(self, predictor: Predictor, scoring: Scoring[Any]) -> pd.DataFrame:
+        data, subjects = self._data, self._subjects
+        predictions = self._predict(predictor, scoring.records_to_score(data, subjects))
+        pairs = scoring.pair(data, data.labels_of(subjects), predictions, self._run.statistics)
+        return pairs.dropna(subset="prediction")
 
     def _predict(self, predictor: Predictor, numbers: np.ndarray) -> pd.DataFrame:
         """Each process takes a stretch of the records, and the neighbours that its ends read."""

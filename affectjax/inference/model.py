@@ -13,6 +13,7 @@ from affectjax import devices, storage, tasks
 from affectjax.arguments import checked
 from affectjax.config import Config, validate
 from affectjax.errors import InputError
+from affectjax.inheritance import Network
 from affectjax.labels.table import person_key
 from affectjax.losses.objective import Variables
 from affectjax.records import Dataset
@@ -42,6 +43,10 @@ class Model:
         """For pages that may be passed on: it gives away no path."""
         return Path(self.name).name
 
+    @property
+    def networks(self) -> list[Network]:
+        return self.inference.networks(self.variables)
+
     def predictor(self, live: bool = False) -> Predictor:
         return self.inference.predictor(self.variables, live)
 
@@ -70,11 +75,13 @@ def load(run: storage.Location | Model | None = None) -> Model:
     config = tasks.check_config(description.config, where)
     task = tasks.task_named(config.task)
     settings = type(task.labelling.preprocessing)
+    inference = task.inference(config, description.outputs, description.statistics)
+    inference = inference.inheriting(opened.inherited())
     return Model(
         name="the starter model" if location is STARTER_FOLDER else str(where),
         config=config,
-        inference=task.inference(config, description.outputs, description.statistics),
-        scoring=task.scoring(config, description.outputs),
+        inference=inference,
+        scoring=task.scoring(config, inference.outputs),
         preprocessing=validate(settings, description.preprocessing, where),
         description=description,
         variables=jax.device_put(opened.variables()),

@@ -1,6 +1,5 @@
 """Start from another run's weights."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,11 @@ from affectjax.tasks.parts import Training
 
 def adopt(fresh: Variables, training: Training[Any], source: Model) -> Variables:
     """The source's weights. An output that it lacks keeps its ``fresh`` part of them."""
-    ours, theirs = (traverse_util.flatten_dict(x, sep="/") for x in (fresh, source.variables))
-    known: Sequence[str] = source.description.outputs
+    # Of a source that was fine-tuned itself, take the network that gives most of what is coded.
+    weights, (known, _) = max(
+        source.networks, key=lambda one: len(set(one.role.gives).intersection(training.outputs))
+    )
+    ours, theirs = (traverse_util.flatten_dict(x, sep="/") for x in (fresh, weights))
     shared = [output for output in training.outputs if output in known]
     adopted = {}
     for path, array in ours.items():

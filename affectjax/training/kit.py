@@ -14,6 +14,7 @@ from affectjax import devices, optimizers, storage, tasks
 from affectjax.errors import InputError
 from affectjax.evaluation import splits
 from affectjax.inference.model import Model, load
+from affectjax.inheritance import Role, pack
 from affectjax.losses.context import model_only, takes_context
 from affectjax.losses.objective import Loss, Outcome, Variables
 from affectjax.records import Dataset
@@ -143,8 +144,14 @@ class Kit:
         with Run.writing(storage.any_path(out), description, overwrite) as run:
             if run.finished:
                 raise InputError(f"{out} already holds weights; replace them with overwrite=True")
-            run.finish(calibrated)
+            run.finish(*self.inherit(calibrated))
         return run
+
+    def inherit(self, tuned: Variables, kept: Sequence[str] = ()) -> tuple[Variables, list[Role]]:
+        """Add the ``init`` model, for its outputs that are not coded, and those to be ``kept``."""
+        if not (self.source and self._training.inherits):
+            return tuned, []
+        return pack(tuned, self.source.networks, set(self.data.outputs).difference(kept))
 
     def renew_fingerprint(self, marker: storage.AnyPath) -> None:
         """Let a run go on that knows this loss by its bytecode, as release 0.1.0 did."""

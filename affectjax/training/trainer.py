@@ -16,6 +16,7 @@ from affectjax.training import diagnostics
 from affectjax.training.checkpoints import folder_for_runs
 from affectjax.training.kit import Kit
 from affectjax.training.loop import StageRunner
+from affectjax.training.succession import outputs_to_keep
 
 Validating = tuple[Dataset, Sequence[str]]
 
@@ -46,14 +47,18 @@ class Trainer:
             log.info(f"Validation subjects: {aside}")
             for warning in kit.task.labelling.unvarying(kit.data.labels_of(subjects)):
                 log.warning(f"Among the training subjects, {warning}")
-            variables = kit.first_model_weights()
+            variables, validate = kit.first_model_weights(), None
             for number, (stage, runner) in enumerate(zip(kit.stages, self._runners, strict=True)):
                 batches = functools.partial(kit.batches, variables, number)
                 data, scored = watch or (kit.data, validation)
                 validate = Validator(data, description, stage, scored) if scored else None
                 variables = kit.begin(variables, number)
                 variables = runner(run, variables, batches, validate, kit.key(number), not watch)
-            run.finish(kit.calibrate(variables))
+            variables, kept = kit.calibrate(variables), []
+            unchecked = not validate and not kit.config.validation_share
+            if kit.source and kit.task.training.inherits and not (watch or unchecked):
+                kept = outputs_to_keep(kit.source, variables, kit.data.outputs, validate)
+            run.finish(*kit.inherit(variables, kept))
         return run
 
 
@@ -78,7 +83,8 @@ def train(
         overrides: Changes to the preset, such as ``{"steps": 200, "model.width": 16}``.
         loss: A function ``loss(forward, batch, key[, context])`` to use in place of ``loss.name``.
         borrow: For micro-expressions, other prepared data that lends clips of the rare classes.
-        init: A run to fine-tune, or ``"starter"``. Its outputs may differ from the data's.
+        init: A run to fine-tune, or ``"starter"``. Its action units are all kept, and each is
+            replaced only if the new network validates better.
         overwrite: Start afresh, in place of a run that ``out`` already holds.
     """
     folder = folder_for_runs(out)

@@ -24,10 +24,11 @@ def _refuse(options: Iterable[str], where: str) -> None:
 def _warn_if_nobody_is_held_out(labels: Labels, task: str, out: storage.Location) -> None:
     if (labels.rows["split"] == "test").any():
         return
-    if labels.rows["subject"].nunique() > 1:
+    if (people := labels.rows["subject"].nunique()) > 1:
+        folds = " --folds loso" if people < 4 else ""
         advice = (
-            f"Score it with `affectjax crossval {task} {out} --out folds`, or add a split column "
-            "that says test for some people"
+            f"Score it with `affectjax crossval {task} {out} --out folds{folds}`, or add a split "
+            "column that says test for some people"
         )
     else:
         advice = "A score needs a second person"

@@ -13,27 +13,37 @@ const askWho = () =>
     list: "subjects",
   });
 
-async function save(edit) {
+/** `check` may refuse the edit, or add to it. */
+async function save(edit, check = () => ({})) {
   const what = `${edit.au} ${edit.code ? `= ${edit.code}` : "cleared"} in frame ${edit.frame}`;
-  const answer = await post(`${trackPath()}/codes`, edit).catch((error) => {
-    throw new Error(`Not saved: ${what}. ${error.message}`);
-  });
-  Object.assign(state, answer, { status: `Saved: ${what}.` });
+  const [track, { name }] = [trackPath(), state.overview.videos[state.video]];
+  const cell = `${track}/${edit.frame}/${edit.au}`;
+  state.refusals = state.refusals.filter((refusal) => refusal.cell !== cell);
+  try {
+    const answer = await post(`${track}/codes`, { ...edit, ...(await check()) });
+    Object.assign(state, answer, { status: `Saved: ${what}.` });
+    return true;
+  } catch (error) {
+    state.refusals.push({ cell, text: `Not saved: ${what} of ${name}. ${error.message}` });
+    return false;
+  }
+}
+
+async function checkFor(code) {
+  if (state.rest) throw new Error("This is the resting face; press R to go back.");
+  const needsFace = /\d/.test(code) || state.view?.frame !== state.wanted;
+  if (needsFace && obstacle()) throw new Error(obstacle());
+  const subject = state.subject ?? (await askWho());
+  if (subject === null) throw new Error("A code needs its subject.");
+  return { subject };
 }
 
 export async function setCode(code) {
-  const { video, face, au, view, wanted } = state;
-  if (state.rest) throw new Error("Not saved: this is the resting face. Press R to go back.");
-  const needsFace = /\d/.test(code);
-  if (view?.frame !== wanted || (needsFace && obstacle())) {
-    throw new Error(`Not saved. ${obstacle()}`);
+  const { video, face, au, wanted: frame } = state;
+  const edit = { frame, au, code, was: codeAt(au, frame) };
+  if (code !== edit.was && (await save(edit, () => checkFor(code)))) {
+    given.push({ video, face, subject: state.subject, ...edit });
   }
-  const edit = { frame: view.frame, au, code, was: codeAt(au, view.frame) };
-  if (code === edit.was) return;
-  const subject = state.subject ?? (await askWho());
-  if (subject === null) throw new Error("Not saved: a code needs its subject.");
-  await save({ ...edit, subject });
-  given.push({ video, face, subject, ...edit });
 }
 
 export async function undo() {

@@ -93,3 +93,4 @@ export const KEYS = [
 ];
 
 export const ACTIONS = new Map(KEYS.flatMap(([, , actions]) => Object.entries(actions)));
+ACTIONS.set("escape", () => Object.assign(state, { refusals: [] }));

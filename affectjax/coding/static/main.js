@@ -16,8 +16,6 @@ let refreshing = false;
 let playing = false;
 let refreshTimer;
 
-const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-
 /** One at a time, so that "step, then 3" codes the frame that was stepped to. */
 function enqueue(action) {
   waiting++;
@@ -52,7 +50,7 @@ async function play() {
     const frame = wanted < first || wanted >= last ? first : wanted + 1;
     const next = await viewOf(video, frame).catch(() => null);
     const seconds = next?.time - view?.time > 0 ? next.time - view.time : 0.04;
-    await pause((1000 * seconds) / state.speed - (performance.now() - began));
+    await move.pause((1000 * seconds) / state.speed - (performance.now() - began));
     await enqueue(async () => {
       if (state.playing && state.wanted === wanted) await move.goTo(frame);
       if (!loop && frame === last) state.playing = false;

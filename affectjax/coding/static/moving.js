@@ -7,6 +7,10 @@ import { aus, cellsToCode, keyframes, lastFrame, state, trackPath } from "./stat
 
 const AHEAD = 12;
 const LOOP_REACH = 15;
+const [PATIENCE_MS, RETRY_MS] = [20_000, 100];
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const isNear = (frame) => frame < lastFrame() + 300;
 
 /** Fetch one part of the state. An answer that comes after a move to another face is dropped. */
 async function fetchFor(part, take) {
@@ -34,14 +38,21 @@ export const isOutdated = ({ view, wanted, timeline } = state) =>
 
 export async function goTo(frame, direction = 1) {
   const { video } = state;
-  const wanted = Math.max(state.timeline?.done ? Math.min(frame, lastFrame()) : frame, 1);
+  const wanted = Math.max(state.timeline?.sure ? Math.min(frame, lastFrame()) : frame, 1);
   prefetch(video, []);
   let view = await viewOf(video, wanted);
   if (isOutdated({ view, wanted, timeline: state.timeline }) && view) {
     forget(video, wanted);
     view = await viewOf(video, wanted);
   }
-  Object.assign(state, { wanted, view: view ?? state.view, rest: null });
+  Object.assign(state, { wanted, rest: null });
+  // Keys that were typed ahead wait their turn, if the server is nearly there.
+  for (let waited = 0; !view && waited < PATIENCE_MS && isNear(wanted); waited += RETRY_MS) {
+    render();
+    await pause(RETRY_MS);
+    view = await viewOf(video, wanted);
+  }
+  state.view = view ?? state.view;
   const near = Array.from({ length: AHEAD }, (_, step) => wanted + direction * (step + 1));
   const next = cellsToCode().find((cell) => cell.frame > wanted)?.frame;
   const likely = [...near, wanted - direction, ...(state.playing ? [] : [next])];
@@ -51,7 +62,9 @@ export async function goTo(frame, direction = 1) {
   );
 }
 
-export const step = (by) => goTo(Math.min(state.wanted + by, lastFrame()), Math.sign(by));
+// While the length is unknown, a step may go just past what has been read.
+const reach = () => lastFrame() + (state.timeline?.sure ? 0 : 10);
+export const step = (by) => goTo(Math.min(state.wanted + by, reach()), Math.sign(by));
 
 export async function open({ video, face, frame }) {
   if (video !== state.video) Object.assign(state, { view: null, loop: null, playing: false });

@@ -85,7 +85,10 @@ function renderHeader() {
   $("#place").textContent = view ? `Frame ${view.frame} of ${lastFrame()}${time}` : "";
   const tracking = timeline?.done ? "" : `Tracked to frame ${timeline?.surveyed ?? 0}. `;
   $("#status").textContent = tracking + state.status;
-  $("#alert").textContent = state.alert || timeline?.warning || "";
+  const refusals = state.refusals.map(({ text }) => text);
+  const dismiss = refusals.length ? "Escape hides this." : "";
+  const alerts = [...refusals, dismiss, state.alert, timeline?.warning];
+  $("#alert").textContent = alerts.filter(Boolean).join("\n");
   $("#alert").hidden = !$("#alert").textContent;
   $("#lost").hidden = !overview.lost;
   $("#lost span").textContent =

@@ -21,6 +21,7 @@ export const state = {
   span: 200,
   status: "",
   alert: "",
+  refusals: [], // Each stays on screen until it is made good, or dismissed.
 };
 
 export const trackPath = ({ video, face } = state) => `videos/${video}/faces/${face}`;

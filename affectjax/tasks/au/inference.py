@@ -72,8 +72,17 @@ class AUInference(Inference[AUConfig]):
         return {"Patch attention": shares}
 
     def _run(self, variables: Variables, crops: Array, landmarks: Array) -> tuple[Array, Array]:
-        model = self.config.model.build(self.outputs)
-        return _intensities(model, self.config.grey, variables, crops, landmarks)
+        networks, config = self.networks(variables), self.config
+        results = [
+            _intensities(config.model.build(role.outputs), config.grey, weights, crops, landmarks)
+            for weights, role in networks
+        ]
+        if tuple(networks[0].role.gives) == tuple(networks[0].role.outputs) == self.outputs:
+            return results[0]
+        given = [au if au in role.gives else None for _, role in networks for au in role.outputs]
+        order = np.array([given.index(au) for au in self.outputs])
+        values, attention = (jnp.concatenate(one, axis=1) for one in zip(*results, strict=True))
+        return values[:, order], attention[:, order]
 
     def _prediction(self, record: Record, results: list[np.ndarray]) -> Prediction:
         values, attention = results

@@ -34,6 +34,7 @@ class AUTraining(Training[AUConfig]):
         )
     }
     output_axes: ClassVar = {"params/contexts": 0, "params/output": 0}
+    inherits: ClassVar = True
     network_keys: ClassVar = {"model", "grey"}
     curves: ClassVar = {
         "attention": (

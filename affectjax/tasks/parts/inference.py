@@ -1,8 +1,9 @@
 """What ``predict`` asks of a task: records from faces, values from records, and their meaning."""
 
 import abc
+import copy
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -11,6 +12,7 @@ from jaxtyping import Array
 
 from affectjax.config import Config
 from affectjax.errors import InputError
+from affectjax.inheritance import Network, Role, all_outputs, unpack
 from affectjax.labels.clips import Intervals
 from affectjax.losses.objective import Variables
 from affectjax.tasks.parts.training import Statistics
@@ -31,6 +33,16 @@ class Inference[ConfigT: Config](abc.ABC):
 
     def __init__(self, config: ConfigT, outputs: Sequence[str], statistics: Statistics) -> None:
         self.config, self.outputs, self.statistics = config, tuple(outputs), statistics
+        self._own, self._inherited = self.outputs, ()
+
+    def inheriting(self, inherited: Sequence[Role]) -> Self:
+        """For variables that also hold these networks, as only a task that ``inherits`` makes."""
+        other = copy.copy(self)
+        other.outputs, other._inherited = tuple(all_outputs(self._own, inherited)), tuple(inherited)
+        return other
+
+    def networks(self, variables: Variables) -> list[Network]:
+        return unpack(variables, self._own, self._inherited)
 
     @property
     def columns(self) -> list[str]:

@@ -56,6 +56,8 @@ class Training[ConfigT: Config](abc.ABC):
     curves: ClassVar[Mapping[str, tuple[str, str]]] = {}
     """For the run's report: a heading and a caption for the diagnostics, by their prefix."""
     can_borrow: ClassVar[bool] = False
+    inherits: ClassVar[bool] = False
+    """A fine-tuned model keeps its source's outputs, unless it betters them."""
 
     def __init__(self, config: ConfigT, outputs: Sequence[str]) -> None:
         self.config, self.outputs = config, tuple(outputs)
