@@ -54,10 +54,12 @@ def parse_override(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def read_preset(preset: storage.Location, _within: tuple[Path, ...] = ()) -> dict[str, Any]:
+def read_preset(
+    preset: storage.Location, fine_tuning: bool = False, _within: tuple[Path, ...] = ()
+) -> dict[str, Any]:
     """The values of a named preset or a TOML file, laid over those of the one it ``extends``."""
     if str(preset) in presets.names():
-        return presets.read(str(preset))
+        return presets.read(str(preset), fine_tuning)
     beside = _within[-1].parent if _within else Path()
     path = beside / storage.local_path(preset)
     if not path.is_file():
@@ -71,8 +73,8 @@ def read_preset(preset: storage.Location, _within: tuple[Path, ...] = ()) -> dic
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error
     parent = values.pop("extends", None)
-    inherited = read_preset(str(parent), (*_within, path.resolve())) if parent else {}
-    return presets.override(inherited, values)
+    inherited = read_preset(str(parent), fine_tuning, (*_within, path.resolve())) if parent else {}
+    return presets.extend(inherited, values, fine_tuning)
 
 
 def keys(section: type, prefix: str = "") -> Iterator[str]:

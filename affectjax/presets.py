@@ -16,10 +16,18 @@ def names() -> list[str]:
     return sorted(file.stem for file in _FOLDER.glob("*.toml"))
 
 
-def read(name: str) -> dict[str, Any]:
+def read(name: str, fine_tuning: bool = False) -> dict[str, Any]:
     values = tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
     parent = values.pop("extends", None)
-    return override(read(parent) if parent else {}, values)
+    return extend(read(parent, fine_tuning) if parent else {}, values, fine_tuning)
+
+
+def extend(parent: Mapping[str, Any], file: Mapping[str, Any], fine_tuning: bool) -> dict[str, Any]:
+    """Lay a file over its parent. Its section ``fine_tuning`` counts only if asked for."""
+    values = dict(file)
+    if not isinstance(changes := values.pop("fine_tuning", {}), Mapping):
+        raise InputError("fine_tuning is a section, of the keys that change with --init")
+    return override(override(parent, values), changes if fine_tuning else {})
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

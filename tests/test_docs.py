@@ -69,7 +69,9 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
     }
     load = tasks.load_config
     monkeypatch.setattr(
-        tasks, "load_config", lambda name, more: load(name, {**more, **quick, "steps": 2})
+        tasks,
+        "load_config",
+        lambda name, more, **how: load(name, {**more, **quick, "steps": 2}, **how),
     )
     for language, block in blocks:
         if language == "python" and (name := re.match(r"# (\w+\.py)\n", block)):
@@ -81,7 +83,8 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
             task = {"arousal": "valence", "label": "micro"}.get(re.split("[,\n]", block)[4], "au")
             assert len(tasks.TASKS[task].labelling.read(Path("example.csv")).rows)
         for name, *arguments in commands_in(block, "affectjax") if "sh" in language else ():
-            if language == "sh" and name != "demo":  # .ci/run runs the demo.
+            # .ci/run runs the demo, and the coding page needs a coder.
+            if language == "sh" and name not in ("code", "demo"):
                 result = command(name, *arguments)
                 assert result.exit_code == 0, result.stderr
             main.commands[name].make_parser(click.Context(main)).parse_args(arguments)

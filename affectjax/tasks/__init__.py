@@ -23,6 +23,9 @@ def check_config(values: Mapping[str, Any], where: object) -> config.Config:
     return config.validate(task_named(str(values["task"])).config, values, where)
 
 
-def load_config(preset: storage.Location, overrides: Mapping[str, Any] | None) -> config.Config:
+def load_config(
+    preset: storage.Location, overrides: Mapping[str, Any] | None, fine_tuning: bool = False
+) -> config.Config:
     """A named preset or TOML file, with ``overrides`` such as ``{"loss.name": "keyframes"}``."""
-    return check_config(presets.override(config.read_preset(preset), overrides or {}), preset)
+    values = config.read_preset(preset, fine_tuning)
+    return check_config(presets.override(values, overrides or {}), preset)

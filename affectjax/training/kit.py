@@ -44,8 +44,12 @@ class Kit:
         init: storage.Location | Model | None = None,
     ) -> None:
         named = {"loss.name": custom_loss.name_of(loss)} if loss else {}
-        self.config = config = tasks.load_config(preset, {**(overrides or {}), **named})
+        changes = {**(overrides or {}), **named}
         self.data = data = Dataset.open(data)
+        self.source = source = None if init is None else load(init)
+        # A new output starts from nothing, and would hardly move at a gentle rate.
+        refining = source is not None and set(data.outputs) <= set(source.inference.outputs)
+        self.config = config = tasks.load_config(preset, changes, fine_tuning=refining)
         if data.task != config.task:
             raise InputError(
                 f"{data.folder} was prepared for {data.task}, but {preset} trains {config.task}"
@@ -62,8 +66,7 @@ class Kit:
             if not training.can_borrow:
                 raise InputError(f"--borrow does not apply to {config.task}")
             self._lender.require(data.task, data.settings, like=data.folder)
-        self.source = None if init is None else load(init)
-        if source := self.source:
+        if source:
             data.require(source.config.task, source.description.preprocessing, like=source.name)
             fine_tuning.require_same_network(training, source)
         self._loss = custom_loss.resolve(config.loss, training.named_losses, loss)
