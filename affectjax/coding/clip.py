@@ -9,16 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from affectjax.coding import views
-from affectjax.coding.survey import Survey, placed
+from affectjax.coding.survey import Survey
 from affectjax.errors import InputError
 from affectjax.inference.model import Model
 from affectjax.vision import images, seeking
+from affectjax.vision.align import aligned_square
 from affectjax.vision.footage import Footage, is_image
+from affectjax.vision.geometry import Square
+from affectjax.vision.mesh import DLIB_68, square_for
 from affectjax.vision.pictures import Picture
-from affectjax.vision.tracker import Tracker
+from affectjax.vision.tracker import glance
 
 _SAME_TIME = 1e-4
-_NEAR = 32  # Frames, across which a face is followed and not searched for.
 _YIELD_SECONDS = 0.3  # The survey stands back for this long after a frame is decoded.
 
 
@@ -30,8 +32,8 @@ class Clip:
         is_video = not (footage.images or is_image(footage.path))
         self._index = seeking.read_index(footage.path) if is_video else None
         self._seeker = self._index and seeking.Seeker(footage.path, self._index)
-        self.survey = Survey(footage, model, self._must_keep)
-        self._scout, self._scouted = Tracker(), -math.inf
+        self.survey = Survey(footage, model, stores_views=not self._can_seek)
+        self._last_seen: list[Square] = []
         self._closed, self._busy_until = threading.Event(), 0.0
         # One thread, since the decoder has a position, and each thread loads its own face models.
         self._reader = ThreadPoolExecutor(1)
@@ -89,15 +91,12 @@ class Clip:
         if self._seeker:
             self._seeker.close()
 
-    def _must_keep(self, number: int) -> bool:
-        return not self._can_seek
-
     def _read(self, number: int) -> bytes:
         self._busy_until = math.inf
         try:
             picture = self._picture(number)
             surveyed = self.survey.frames.get(number)
-            faces = surveyed[1] if surveyed else self._find_faces(number, picture)
+            faces = surveyed[1] if surveyed else self._find_faces(picture)
             return views.render(number, float(self.timestamps()[number - 1]), picture, faces)
         finally:
             self._busy_until = time.monotonic() + _YIELD_SECONDS
@@ -107,18 +106,17 @@ class Clip:
             return self._seeker(number)
         return images.read_image(self.footage.images[number])
 
-    def _find_faces(self, number: int, picture: Picture) -> list[views.Placed]:
-        if abs(number - self._scouted) > _NEAR:
-            self._scout = Tracker()
-        self._scouted = number
-        return [face._replace(face_id=None) for face in placed(self._scout(picture))]
+    def _find_faces(self, picture: Picture) -> list[views.Placed]:
+        meshes = glance(picture, self._last_seen)
+        self._last_seen = [square_for(mesh) for mesh in meshes]
+        return [views.Placed(None, aligned_square(mesh[DLIB_68])) for mesh in meshes]
 
     def _run_survey(self) -> None:
         try:
             while not self._finish_survey():
                 # The packets numbered the frames wrongly, so they are not to be trusted.
                 self._index, replaced = None, self.survey
-                self.survey = Survey(self.footage, self._model, self._must_keep)
+                self.survey = Survey(self.footage, self._model, stores_views=True)
                 replaced.close()
         except (InputError, OSError) as error:
             self.problem = str(error)

@@ -1,9 +1,8 @@
 """One pass over a video, just as ``prepare`` makes it, to learn its frames and who is in them."""
 
-import contextlib
 import tempfile
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 
 import numpy as np
 import pandas as pd
@@ -21,16 +20,11 @@ from affectjax.vision.timeline import Timeline
 _GUESSES_EVERY = 64  # Frames.
 
 
-def placed(faces: list[tracker.Face]) -> list[Placed]:
-    return [Placed(face.id, aligned_square(face.landmarks)) for face in faces]
-
-
 class Survey:
     """It grows as :meth:`run` is iterated, and other threads may read it meanwhile."""
 
-    def __init__(self, footage: Footage, model: Model, keeps: Callable[[int], bool]) -> None:
-        """It stores the views of the frames that it ``keeps``."""
-        self._footage, self._model, self._keeps = footage, model, keeps
+    def __init__(self, footage: Footage, model: Model, stores_views: bool) -> None:
+        self._footage, self._model, self._stores_views = footage, model, stores_views
         self.timeline, self.warnings = Timeline(), []
         self.frames: dict[int, tuple[float, list[Placed]]] = {}
         """By number: the timestamp and the faces."""
@@ -45,16 +39,19 @@ class Survey:
         """Yields each frame's number, before others can see that frame."""
         measurer = Measurer([self._model], landmarks=False)
         frames = self._footage.frames(warn=self.warnings.append, timeline=self.timeline)
-        with contextlib.closing(tracker.track(frames)) as tracking:
-            for tracked in tracking:
-                (number, timestamp, picture), faces = tracked.frame, placed(tracked.faces)
-                yield number
-                if self._keeps(number):
-                    self._keep(number, views.render(number, timestamp, picture, faces))
-                self.frames[number], self.latest = (timestamp, faces), number
-                measurer.push(tracked)
-                if number % _GUESSES_EVERY == 0:
-                    self._guesses.append(measurer.take())
+        # On this thread alone, so that a pause frees every core at once.
+        follow = tracker.Tracker()
+        for frame in frames:
+            number, timestamp, picture = frame
+            yield number
+            tracked = tracker.TrackedFrame(frame, follow(picture, timestamp))
+            faces = [Placed(one.id, aligned_square(one.landmarks)) for one in tracked.faces]
+            if self._stores_views:
+                self._keep(number, views.render(number, timestamp, picture, faces))
+            self.frames[number], self.latest = (timestamp, faces), number
+            measurer.push(tracked)
+            if number % _GUESSES_EVERY == 0:
+                self._guesses.append(measurer.take())
         measurer.close()
         self._guesses.append(measurer.take())
         self.done = True

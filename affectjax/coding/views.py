@@ -28,9 +28,9 @@ def _data_url(picture: Picture, quality: int) -> str:
 def render(number: int, timestamp: float, picture: Picture, faces: Sequence[Placed]) -> bytes:
     """As JSON. A face's ``box`` is its left, top, width and height, in shares of the picture."""
     height, width, _ = picture.shape
-    shrink = math.ceil(max(height, width) / _WHOLE_SIDE)  # OpenCV is quickest by whole factors.
+    shrink = math.ceil(max(height, width) / _WHOLE_SIDE)
     size = max(width // shrink, 1), max(height // shrink, 1)
-    whole = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    whole = cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
 
     def face(face_id: int | None, square: Square) -> dict:
         side, corner = square.side, square.centre - square.side * (0.5 + 0.5j)

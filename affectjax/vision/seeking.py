@@ -25,6 +25,7 @@ _CONTAINERS = "mov", "matroska", "mpegts", "flv"
 _CODECS = "h264", "hevc", "vp9", "av1", "prores", "dnxhd", "mjpeg", "ffv1"
 _KEPT_PIXELS = 64 * 1920 * 1080
 _STEP = 32  # Frames. A move back by no more than this is someone stepping, who will go on.
+_BEHIND = 4  # After a jump, a first step back finds its frame decoded.
 
 
 class Index(NamedTuple):
@@ -83,7 +84,7 @@ class Seeker:
         stepping_back = 0 < self._latest_number - number <= _STEP
         self._latest_number = number
         if ticks not in self._recent:
-            earliest = max(number - 1 - _STEP * stepping_back, 0)
+            earliest = max(number - 1 - (_STEP if stepping_back else _BEHIND), 0)
             self._needed_from = int(self._index.ticks[earliest])
             if not self._reach(ticks):
                 raise InputError(f"frame {number} of {self._path.name} cannot be decoded")

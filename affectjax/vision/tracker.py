@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Collection, Generator, Iterable
+from collections.abc import Collection, Generator, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from affectjax.vision.networks import load_networks
 from affectjax.vision.pictures import Picture
 from affectjax.vision.pose import Pose
 from affectjax.vision.scouting import Proposals, scout
-from affectjax.vision.search import Clock, Search, closer
+from affectjax.vision.search import Clock, Search, closer, windows
 
 MAX_FACES = 100
 VERSION = 2
@@ -80,10 +80,10 @@ class Tracker:
                 sightings.append(found)
         followed = {found.track for found in sightings}
         lost = [square for track, square in self._tracks.items() if track not in followed]
-        windows = self._search(picture, elapsed, following=bool(sightings), lost=bool(lost))
+        due = self._search(picture, elapsed, following=bool(sightings), lost=bool(lost))
         watched = ((left - elapsed, square) for left, square in self._lost if left > elapsed)
         self._lost = [*watched, *((_WATCH_SECONDS, square) for square in lost)]
-        for window in windows:
+        for window in due:
             before = len(sightings)
             proposals = _find_new(picture, window, sightings, (scouted or {}).get(window))
             for quarter in closer(window, proposals, any_new=len(sightings) > before):
@@ -174,6 +174,20 @@ def _look(
         return None
     place = aligned_square(_landmarks(reading.mesh))
     return _Sighting(square, reading, Seen(place, Appearance.of(picture, place)), track)
+
+
+def glance(picture: Picture, known: Sequence[Square]) -> list[Mesh]:
+    """The faces of one picture, quickly: while ``known`` squares all hold one, it seeks no more."""
+    sightings: list[_Sighting] = []
+    for square in known:
+        if found := _look(picture, square, None, sightings):
+            sightings.append(found)
+    if not known or len(sightings) < len(known):
+        for window in windows(*picture.shape[:2]):
+            _find_new(picture, window, sightings)
+            if known and len(sightings) >= len(known):
+                break
+    return [found.reading.mesh for found in sightings]
 
 
 def track(frames: Iterable[Frame]) -> Generator[TrackedFrame]:

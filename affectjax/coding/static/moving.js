@@ -5,7 +5,7 @@ import { forget, prefetch, viewOf } from "./frames.js";
 import { $, ask, render } from "./render.js";
 import { aus, cellsToCode, keyframes, lastFrame, state, trackPath } from "./state.js";
 
-const AHEAD = 12;
+const AHEAD = 10;
 const LOOP_REACH = 15;
 const [PATIENCE_MS, RETRY_MS] = [20_000, 100];
 
