@@ -51,7 +51,7 @@ def commands_in(block, program):
 
 
 def slow_if_it_trains_much(page):
-    slow = page.stem in ("losses", "own-videos")
+    slow = page.stem in ("coding", "losses", "own-videos")
     return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * slow)
 
 

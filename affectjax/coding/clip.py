@@ -34,6 +34,7 @@ class Clip:
         self._seeker = self._index and seeking.Seeker(footage.path, self._index)
         self.survey = Survey(footage, model, stores_views=not self._can_seek)
         self._last_seen: list[Square] = []
+        self._saw_several = False
         self._closed, self._busy_until = threading.Event(), 0.0
         # One thread, since the decoder has a position, and each thread loads its own face models.
         self._reader = ThreadPoolExecutor(1)
@@ -50,6 +51,10 @@ class Clip:
     @property
     def knows_length(self) -> bool:
         return self._can_seek or self.survey.done
+
+    @property
+    def has_several_faces(self) -> bool:
+        return self._saw_several or len(self.survey.face_ids) > 1
 
     @property
     def _can_seek(self) -> bool:
@@ -109,6 +114,7 @@ class Clip:
     def _find_faces(self, picture: Picture) -> list[views.Placed]:
         meshes = glance(picture, self._last_seen)
         self._last_seen = [square_for(mesh) for mesh in meshes]
+        self._saw_several |= len(meshes) > 1
         return [views.Placed(None, aligned_square(mesh[DLIB_68])) for mesh in meshes]
 
     def _run_survey(self) -> None:

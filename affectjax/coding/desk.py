@@ -71,6 +71,7 @@ class Desk:
         return {
             "frames": len(times),
             "sure": sure,
+            "several": clip.has_several_faces,
             "surveyed": survey.latest,
             "done": survey.done,
             "warning": "; ".join(filter(None, [clip.problem, *survey.warnings])),

@@ -28,6 +28,7 @@ class Survey:
         self.timeline, self.warnings = Timeline(), []
         self.frames: dict[int, tuple[float, list[Placed]]] = {}
         """By number: the timestamp and the faces."""
+        self.face_ids: set[int] = set()
         self.latest, self.done = 0, False
         self._guesses: list[pd.DataFrame] = []
         self._places: dict[int, tuple[int, int]] = {}
@@ -46,6 +47,7 @@ class Survey:
             yield number
             tracked = tracker.TrackedFrame(frame, follow(picture, timestamp))
             faces = [Placed(one.id, aligned_square(one.landmarks)) for one in tracked.faces]
+            self.face_ids.update(one.id for one in tracked.faces)
             if self._stores_views:
                 self._keep(number, views.render(number, timestamp, picture, faces))
             self.frames[number], self.latest = (timestamp, faces), number

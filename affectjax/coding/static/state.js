@@ -41,11 +41,11 @@ export const cellsToCode = () =>
     .filter(({ au, frame }) => codeAt(au, frame) === TO_CODE)
     .toSorted((a, b) => a.frame - b.frame);
 
-/** Ahead of the tracker a face has no id, and is taken for ours only if it is alone. */
+/** Ahead of the tracker a face has no id. It is taken for face 0 while no other has been seen. */
 export function chosenFace(view) {
   const [first, ...others] = view.faces;
-  const alone = first?.id === null && others.length === 0;
-  return alone ? first : view.faces.find(({ id }) => id === state.face);
+  const isAlone = first?.id === null && others.length === 0 && !state.timeline?.several;
+  return isAlone && state.face === 0 ? first : view.faces.find(({ id }) => id === state.face);
 }
 
 /** Why this frame cannot be given an intensity, if it cannot. */
