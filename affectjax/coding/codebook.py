@@ -109,10 +109,12 @@ class Codebook:
         theirs = read_codes(sheet)
         headings = dict(zip(sheet.cells.columns, filter(None, sheet.layout.heading), strict=True))
         with self._editing():
-            for row, one in theirs.to_dict("index").items():
+            for written, one in zip(
+                sheet.cells.to_dict("records"), theirs.to_dict("records"), strict=True
+            ):
                 track, frame = Track(one["path"], int(one["face_id"])), int(one["frame"])
                 if (track, frame) not in self._rows:
-                    texts = {headings[name]: text for name, text in sheet.cells.loc[row].items()}
+                    texts = {headings[str(name)]: text for name, text in written.items()}
                     texts |= {headings["video"]: self._name_of(track.video)}
                     texts |= {headings["frame"]: str(frame)}
                     self._grid.append(texts)

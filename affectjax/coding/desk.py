@@ -80,8 +80,8 @@ class Desk:
             "rest": timeline.resting_frame(survey.guesses(face_id)),
         }
 
-    def guesses(self, video: int, face_id: int, au: str) -> dict[str, Any]:
-        """Empty for an AU that the model lacks."""
+    def guesses(self, video: int, face_id: int, au: str) -> dict[Any, float]:
+        """By frame. Empty for an AU that the model lacks."""
         table = self.clip(video).survey.guesses(face_id)
         return table[f"{au}_r"].dropna().round(1).to_dict() if f"{au}_r" in table else {}
 

@@ -59,7 +59,7 @@ def _score(cells: pd.DataFrame) -> dict[str, float]:
     """Of one AU. The first coder's codes are in ``value``, and the second's in ``prediction``."""
     pairs = cells.dropna(subset=["value", "prediction"])
     first, second = pairs[["value", "prediction"]].to_numpy(float).T
-    found = {"frames": len(pairs), "unmatched": len(cells) - len(pairs)}
+    found: dict[str, float] = {"frames": len(pairs), "unmatched": len(cells) - len(pairs)}
     if pairs.empty:
         return found
     several = pairs["subject"].nunique() > 1  # One draw has no spread.

@@ -91,7 +91,7 @@ def _face(face: pd.DataFrame, scales: Scales, pictures: Mapping[Any, str]) -> di
     charts = [_chart(face, column, scale) for column, scale in drawn.items()]
     for chart, column in zip(charts, scales, strict=False):
         if shown[column].count():
-            chart["peak"] = pictures[shown["row"][shown[column].idxmax()]]
+            chart["peak"] = pictures[shown.nlargest(1, column)["row"].item()]
     return {
         "in_view": face["row"].count(),
         "stills": len(shown),
