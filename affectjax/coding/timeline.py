@@ -64,4 +64,4 @@ def implied_lines(
 def resting_frame(guesses: pd.DataFrame) -> int | None:
     """The uncovered frame in which the model sees least."""
     movement = guesses.dropna().sum(axis=1)
-    return int(movement.index[movement.argmin()]) if len(movement) else None
+    return movement.nsmallest(1).index.item() if len(movement) else None
