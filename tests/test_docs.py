@@ -64,9 +64,8 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
         re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL),
         {"__name__": "page"},
     )
-    quick = {
-        k: v for k, v in TINY_AU.items() if "model" not in k or "--init" not in page.read_text()
-    }
+    fine_tunes = any("--init" in block for _, block in blocks)  # The starter's size is fixed.
+    quick = {key: value for key, value in TINY_AU.items() if "model" not in key or not fine_tunes}
     load = tasks.load_config
     monkeypatch.setattr(
         tasks,

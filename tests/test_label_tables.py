@@ -25,7 +25,7 @@ EXPECTED = [
 def read(tmp_path):
     """Reads a table beside videos that are empty, since none may be decoded yet."""
     (tmp_path / "clips").mkdir()
-    for name in ("clips/é.mp4", "b.mp4"):
+    for name in ("clips/é.mp4", "b.mp4", "c.mp4"):
         (tmp_path / name).touch()
 
     def read(content, column="frame"):
@@ -113,7 +113,7 @@ def test_ambiguous_times_are_refused(read, time):
         ("./b.mp4,NA,3,1,", "row 5: AU06 is 1 here, but x in row 4"),
         ("b.mp4,NA,0,0,0", "row 5: frame: '0' is not a whole number counted from 1"),
         ("b.mp4,NA,1.000,0,0", "row 5: frame: '1.000' could be 1 or 1000"),
-        ("b.mp4,,9,0,0", "row 5: subject: is empty"),
+        ("c.mp4,,9,0,0", "row 5: subject: none is named for c.mp4"),
         ("b.mp4,7,9,0,0", "row 5: subject '7' is written '007' in row 2"),
         ("b.mp4,NA,9,0,2,5", "row 5: has more cells than the header"),
     ],
