@@ -35,7 +35,8 @@ def _stills(footage: Footage, faces: pd.DataFrame, peaks: np.ndarray) -> dict[An
     others = others[_evenly(len(others), _MOST_STILLS)]
     pictures = stills.faces_in(footage, faces.loc[[*peaks, *others]], _STILL_SIDE)
     jpegs = {row: encode_crop(picture, 75) for row, picture in pictures.items()}
-    share = _STILL_BYTES / max(sum(map(len, jpegs.values())), 1)
+    room = _STILL_BYTES - 2 * sum(len(jpegs[row]) for row in peaks)  # A peak is shown twice.
+    share = max(room, 0) / max(sum(len(jpegs[row]) for row in others), 1)
     kept = [*peaks, *others[_evenly(len(others), int(share * len(others)))]]
     return {row: base64.b64encode(jpegs[row]).decode() for row in kept}
 
