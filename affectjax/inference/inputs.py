@@ -135,6 +135,12 @@ def find_inputs(
     return named | footage.with_rate(readable, fps)
 
 
+def require_rates(found: Iterable[Footage]) -> None:
+    """For coding, since only their times say which keyframes are joined."""
+    if untimed := [one for one in found if len(one.images) > 1 and not one.fps]:
+        raise InputError(f"{untimed[0].path} is a folder of images; give its rate with --fps")
+
+
 def only_readable(inputs: Mapping[str, Input]) -> dict[str, Footage]:
     """For work that has no summary: the others get a warning, unless they are all there is."""
     problems = [one.problem for one in inputs.values() if isinstance(one, Unreadable)]

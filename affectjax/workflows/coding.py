@@ -13,7 +13,7 @@ from affectjax.coding.codebook import Codebook, read_keyframe_sheet
 from affectjax.coding.desk import Desk
 from affectjax.coding.server import Server
 from affectjax.errors import InputError
-from affectjax.inference.inputs import find_inputs, only_readable
+from affectjax.inference.inputs import find_inputs, only_readable, require_rates
 from affectjax.inference.model import Model, load
 from affectjax.labels import cells, table
 from affectjax.labels.paths import path_from
@@ -30,8 +30,7 @@ def _footage(videos: list[Path], tables: list[Path], fps: float | None) -> list[
         sheet.check()
     if not found:
         raise InputError("no video was given, or named in a table")
-    if untimed := [one for one in found if len(one.images) > 1 and not one.fps]:
-        raise InputError(f"{untimed[0].path} is a folder of images; give its rate with --fps")
+    require_rates(found)
     return list({one.path.resolve(): one for one in found}.values())
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from affectjax import devices, storage, tables
 from affectjax.arguments import checked
 from affectjax.errors import InputError
-from affectjax.inference.inputs import find_inputs, only_readable
+from affectjax.inference.inputs import find_inputs, only_readable, require_rates
 from affectjax.inference.jobs import Job, Results
 from affectjax.inference.model import Model, load
 from affectjax.inference.prediction import for_each
@@ -104,8 +104,7 @@ def suggest(
         raise InputError(f"the budget runs from 2 to {MAX_BUDGET:,} frames, and is {budget}")
     given = only_readable(find_inputs(inputs, fps)).values()
     found = {path_from(file.parent, one.path): one for one in given}
-    if untimed := [one for one in found.values() if len(one.images) > 1 and not one.fps]:
-        raise InputError(f"{untimed[0].path} is a folder of images; give its rate with --fps")
+    require_rates(found.values())
     model = load(model)
     aus = _action_units(aus, model, random)
 
