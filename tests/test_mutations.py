@@ -22,7 +22,7 @@ MUTATIONS = [
     (TERMS, "_distance(features, mirrored)", "_distance(features, -mirrored)", LOSSES),
     (TERMS, "valley + times * (peak - valley)", "valley + times * peak", LOSSES),
     (TERMS, "(following - frames)", "(frames - following)", LOSSES),
-    (TERMS, "mask[..., 1:]", "mask[..., :-1]", LOSSES),
+    (TERMS, "where=mask[..., 1:]", "where=mask[..., :-1]", LOSSES),
     ("losses/segments.py", "ordering_penalty(-valley)", "ordering_penalty(valley)", LOSSES),
     ("losses/segments.py", "errors[:, 0] + errors[:, -1]", "errors[:, 1] + errors[:, -1]", LOSSES),
     (
