@@ -290,6 +290,7 @@ def compare(jobs: int, **arguments: Any) -> None:
     help="Subtract a resting face: one for all, or each video's own, from a table.",
 )
 @click.option("--events", metavar="TABLE", help="Micro: the onsets and offsets to classify.")
+@click.option("--spot", is_flag=True, help="Micro: find the events, and classify each.")
 @_fps
 @_device
 @_overwrite

@@ -2,6 +2,8 @@
 
 import numpy as np
 from jaxtyping import Int, Real, Shaped
+from scipy import sparse
+from scipy.sparse import csgraph
 
 Values = Real[np.ndarray, " targets"]
 Classes = Shaped[np.ndarray, " targets"]
@@ -90,6 +92,34 @@ def uf1(labels: Classes, predictions: Classes) -> float:
     """
     _, counts = confusion(labels, predictions)
     return float(np.mean(2 * np.diag(counts) / (counts.sum(axis=0) + counts.sum(axis=1))))
+
+
+def calibration_error(confidence: Values, right: Classes, bins: int = 10) -> float:
+    """The expected calibration error: how far the chosen classes' probabilities are from the share
+    of them that are right, in bins of equal width (Naeini et al., 2015).
+
+    >>> round(calibration_error(np.array([0.95, 0.95, 0.65, 0.65]), np.array([1, 1, 1, 0])), 6)
+    0.1
+    """
+    in_bin = np.minimum(confidence * bins, bins - 1).astype(int)
+    return float(np.abs(np.bincount(in_bin, confidence - right)).sum() / len(confidence))
+
+
+def spotted(
+    true: Int[np.ndarray, "true 2"], found: Int[np.ndarray, "found 2"]
+) -> Int[np.ndarray, " true"]:
+    """For each true interval of one video, the one found that overlaps it by half; or else -1.
+
+    This is the MEGC challenges' rule: intersection over union, of inclusive onsets and offsets.
+    None is matched twice. With ``hits`` summed over videos, F1 is 2 hits / (true + found).
+
+    >>> spotted(np.array([[1, 10], [21, 30]]), np.array([[26, 31], [6, 10], [1, 4]])).tolist()
+    [1, -1]
+    """
+    starts, ends = (np.broadcast_arrays(true[:, None, end], found[:, end]) for end in (0, 1))
+    shared = np.min(ends, axis=0) - np.max(starts, axis=0) + 1
+    enough = 2 * shared >= np.max(ends, axis=0) - np.min(starts, axis=0) + 1
+    return csgraph.maximum_bipartite_matching(sparse.csr_array(enough), perm_type="column")
 
 
 def uar(labels: Classes, predictions: Classes) -> float:

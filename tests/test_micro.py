@@ -9,12 +9,16 @@ from helpers import command
 import affectjax
 from affectjax import InputError, tasks
 from affectjax.evaluation import splits
-from affectjax.tasks.micro import examples, training
+from affectjax.tasks.micro import calibration, examples, training
 from affectjax.tasks.parts import TrainingSet
-from affectjax.tasks.streams import drain
+from affectjax.tasks.streams import drain, predict_records
 from affectjax.vision import Footage, track
 from affectjax.vision.encoding import write_video
+from data_prep.synthetic import expressions
+from data_prep.synthetic.curves import rise_and_fall
+from data_prep.synthetic.filming import film
 from data_prep.synthetic.micro import CLASSES, write_micro_clip
+from data_prep.synthetic.portrait import MOVEMENTS
 
 TINY = {"steps": 4, "batch": 4, "model.width": 8, "graph.most_frames": 2}
 ALPHAS = {"alphas": [1, 3, 4, 5]}
@@ -179,17 +183,108 @@ def test_bad_events(run, long_video, tmp_path, row, message):
         affectjax.predict(long_video, run, events=tmp_path / "events.csv")
 
 
-def test_two_frames_are_enough(run, table, tmp_path):
+def test_an_onset_and_an_apex_are_enough_without_detrending(run, data, table, tmp_path):
     pictures = [frame.picture for frame in Footage.at(Path(table["video"][0])).frames()]
     write_video(tmp_path / "two.avi", [pictures[0], pictures[3]], 25)
-    assert affectjax.predict(tmp_path / "two.avi", run).notna().all(axis=None)
+    plain = affectjax.train(
+        "micro", data, out=tmp_path / "run", overrides=TINY | {"graph.detrend": False}
+    )
+    assert affectjax.predict(tmp_path / "two.avi", plain).notna().all(axis=None)
+    assert affectjax.predict(tmp_path / "two.avi", run)["label"].isna().all()
 
 
-@pytest.mark.parametrize("brightness", [1, 0], ids=["no movement", "no face"])
-def test_a_clip_with_nothing_to_classify_gets_a_message(run, portrait, tmp_path, brightness):
-    write_video(tmp_path / "v.avi", [portrait.picture * np.uint8(brightness)] * 6, 25)
-    with pytest.raises(InputError, match=r"v\.avi: it has no face that stays in view .* and moves"):
+def test_a_detrended_graph_is_the_same_at_any_size_and_drift(data):
+    record, config = data[0], tasks.load_config("micro", {}).graph
+    drift = np.linspace(0, 3, len(record["flow"]), dtype=np.float32)
+    other = record | {
+        name: (2 * record[name].astype(np.float32).T + drift).T for name in ("flow", "nodes")
+    }
+    ours, theirs = (examples.record_graph(one, config).nodes for one in (record, other))
+    for stream in ("flow", "location"):
+        np.testing.assert_allclose(ours[stream], theirs[stream], atol=1e-3)
+
+
+def test_a_clip_with_no_face_gets_a_message(run, portrait, tmp_path):
+    write_video(tmp_path / "v.avi", [0 * portrait.picture] * 6, 25)
+    with pytest.raises(InputError, match=r"v\.avi: it has no face that stays in view"):
         affectjax.predict(tmp_path / "v.avi", run)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "noise", "fps"), [(0, 0, 25), (0, 2, 25), (0, 6, 25), (0, 2, 100), (12, 2, 25)]
+)
+def test_a_still_face_and_a_large_movement_get_no_class(
+    run, portrait, tmp_path, pixels, noise, fps
+):
+    field = portrait.displacement(MOVEMENTS["AU12"])
+    field *= pixels / np.abs(field).max()
+    pictures = [portrait.moved(field * share) for share in rise_and_fall(fps // 2).tolist()]
+    write_video(tmp_path / "v.avi", film(pictures, np.random.default_rng(0), fps, noise=noise), fps)
+    (row,) = affectjax.predict(tmp_path / "v.avi", run).to_dict("records")
+    filled = {name: value for name, value in row.items() if pd.notna(value)}
+    assert filled == {"face_id": 0, "onset": 1, "offset": fps // 2}
+
+
+def test_spotted_events_get_the_classes_that_they_get_when_given(run, portrait, tmp_path):
+    smile, brows = np.zeros((2, 75))
+    smile[15:25], brows[48:56] = rise_and_fall(10) / 5, rise_and_fall(8) / 4
+    pictures = expressions.animate(portrait, {"AU12": smile, "AU02": brows})
+    # Off centre, in a wider picture, so that only a part of each frame is kept.
+    wider = (
+        np.pad(one, ((90, 20), (130, 60), (0, 0)), "edge")
+        for one in film(pictures, np.random.default_rng(0), 25)
+    )
+    write_video(video := tmp_path / "v.avi", wider, 25)
+
+    assert (
+        command("predict", video, "--model", run.folder, "--spot", "--out", tmp_path).exit_code == 0
+    )
+    found = pd.read_csv(tmp_path / "v.events.csv")
+    np.testing.assert_allclose(found[["onset", "offset"]], [[16, 25], [49, 56]], atol=1)
+    assert found["label"].notna().all()
+    given = affectjax.predict(video, run, events=tmp_path / "v.events.csv")
+    pd.testing.assert_frame_equal(given, found, check_dtype=False, atol=0.01)
+    with pytest.raises(InputError, match="spot"):
+        affectjax.predict(video, run, out=tmp_path)
+
+
+def test_a_video_without_events_gives_an_empty_table_and_a_report(run, portrait, tmp_path):
+    write_video(tmp_path / "v.mp4", film([portrait.picture] * 50, np.random.default_rng(0), 25), 25)
+    affectjax.predict(tmp_path / "v.mp4", run, spot=True, out=tmp_path, report=True)
+    assert len((tmp_path / "v.events.csv").read_text().splitlines()) == 1
+    assert "Events" in (tmp_path / "v.html").read_text()
+
+
+def test_spotting_needs_a_micro_model_and_no_events(run, long_video):
+    with pytest.raises(InputError, match="--spot needs a micro-expression model"):
+        affectjax.predict(long_video, spot=True)
+    with pytest.raises(InputError, match="choose one"):
+        affectjax.predict(long_video, run, spot=True, events="events.csv")
+
+
+def test_the_temperature_comes_from_validation_people_and_changes_no_class(run, data):
+    model = affectjax.load(run)
+    fitting = tasks.micro.TASK.training(model.config, data.outputs)
+    plain = {"params": model.variables["params"]}
+    people = TrainingSet(data, ["a", "b"], model.description.statistics)
+    assert fitting.calibrate(people, plain) == plain
+
+    scaled = fitting.calibrate(people._replace(validation=["c"]), plain)
+    numbers = model.scoring.records_of(data, ["c"])
+    before, after = (
+        predict_records(model.inference.predictor(one), data, numbers) for one in (plain, scaled)
+    )
+    assert before["label"].equals(after["label"])
+    odds = [np.log(one["p_smile"] / one["p_brow_raise"]) for one in (before, after)]
+    np.testing.assert_allclose(odds[0], scaled["calibration"]["temperature"] * odds[1], atol=1e-4)
+    assert scaled["calibration"]["temperature"] != pytest.approx(1, abs=0.05)
+
+
+def test_a_known_overconfidence_is_undone():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 1.5, (4000, 4))
+    labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    assert calibration.fit_temperature(3 * logits, labels) == pytest.approx(3, rel=0.06)
 
 
 def test_an_image_is_no_clip(run, portrait, tmp_path):

@@ -51,6 +51,8 @@ def test_it_opens_predicts_the_same_and_resumes(stored, tmp_path):
 
     (folder / "run" / storage.MANIFEST).unlink()
     settings = runs.Run.open(folder / "run").description.config
+    if stored.name == "micro":  # The upgrade step in CHANGELOG.md.
+        settings["graph"].setdefault("detrend", False)
     affectjax.train(stored.name, folder / "data", out=folder / "run", overrides=settings)
     pd.testing.assert_frame_equal(
         predictions(folder), pd.read_csv(folder / "expected.csv"), atol=1e-4

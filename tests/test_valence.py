@@ -10,7 +10,7 @@ from affectjax.labels import traces
 from affectjax.tasks import batching
 from affectjax.tasks.face_crops import face_arrays
 from affectjax.tasks.parts import TrainingSet
-from affectjax.tasks.streams import drain
+from affectjax.tasks.streams import as_table, drain
 from affectjax.tasks.valence import predictors, windows
 from affectjax.vision import Footage, track
 from affectjax.vision.encoding import write_video
@@ -58,27 +58,61 @@ def test_sampling_a_trace_respects_its_ends_and_its_gaps():
     np.testing.assert_array_equal(found, [np.nan, 0, 1, 2, np.nan, np.nan, 6, np.nan, 8, np.nan])
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_streamed_windows_are_the_stored_ones_and_cross_no_gap_or_face(seed):
+@pytest.mark.parametrize("step", [None, 0.04])
+@pytest.mark.parametrize("seed", range(12))
+def test_streamed_windows_are_the_stored_ones_and_cross_no_gap_or_face(seed, step):
     rng = np.random.default_rng(seed)
     length = int(rng.choice([1, 3, 9]))
-    seen = [(face, frame) for face in range(2) for frame in range(1, 30) if rng.random() < 0.85]
-    stretch = np.cumsum([(face, frame - 1) not in seen for face, frame in seen])
-    numbers, mask = windows.around(np.arange(len(seen)), stretch, length)
+    gaps = [[0.04], [0.02], [0.08], [1 / 60], [np.nan], [0, 0.01, 0.033, 0.3]][seed % 6]
+    times = np.cumsum(rng.choice(gaps, 60))
+    seen = [(face, frame) for face in range(2) for frame in range(1, 60) if rng.random() < 0.93]
+    records = pd.DataFrame(seen, columns=["face_id", "frame"]).assign(video="v")
+    records["timestamp"] = times[records["frame"]]
+    numbers, mask = windows.StoredWindows(records, length, step)(np.arange(len(seen)))
     stored = [
         [seen[n] if real else None for n, real in zip(*row, strict=True)]
         for row in zip(numbers, mask, strict=True)
     ]
     for window in stored:
-        faces, frames = zip(*filter(None, window), strict=True)
-        assert len(set(faces)) == 1
-        assert set(np.diff(frames)) <= {1}
+        (face, first), *_, (_, last) = [*filter(None, window)] * 2
+        assert all((face, frame) in seen for frame in range(first, last + 1))
+        assert {place[0] for place in window if place} == {face}
 
-    for order in (seen, sorted(seen, key=lambda place: place[1])):
-        sliding, streamed = windows.SlidingWindows(length), []
-        for face, frame in order:
-            streamed += sliding.push({"video": "v", "face_id": face, "frame": frame}, (face, frame))
+    for order in (records, records.sort_values("frame")):
+        sliding, streamed = windows.SlidingWindows(length, step), []
+        for record in order.to_dict("records"):
+            streamed += sliding.push(record, (record["face_id"], record["frame"]))
         assert sorted(streamed + sliding.close(), key=lambda window: window[length // 2]) == stored
+
+
+@pytest.mark.parametrize(
+    ("fps", "step", "frames"),
+    [
+        (25, 0.04, [18, 19, 20, 21, 22]),
+        (60, 0.04, [15, 18, 20, 22, 25]),
+        (12.5, 0.04, [19, 19, 20, 20, 21]),
+        (np.nan, 0.04, [18, 19, 20, 21, 22]),
+        (60, None, [18, 19, 20, 21, 22]),
+    ],
+)
+def test_a_window_spans_the_same_time_at_any_rate(fps, step, frames):
+    records = pd.DataFrame({"video": "v", "face_id": 0, "frame": range(40)})
+    records["timestamp"] = records["frame"] / fps
+    numbers, _ = windows.StoredWindows(records, 5, step)(np.array([20]))
+    assert numbers.tolist() == [frames]
+
+
+def test_records_at_twice_the_rate_give_the_same_trace(run, data):
+    slow = data.read(data.records_of(["s4"]))
+    fast = [
+        record | {"frame": 2 * record["frame"] + late, "timestamp": record["timestamp"] + late / 50}
+        for record in slow
+        for late in (0, 1)
+    ]
+    model = affectjax.load(run)
+    once, twice = (as_table(list(drain(model.predictor(), one))) for one in (slow, fast))
+    np.testing.assert_allclose(twice["valence"][::2], once["valence"], atol=1e-4)
+    assert once["valence"].diff().abs().max() > 1e-3
 
 
 def test_predictions_are_in_the_labels_units_and_shifted_to_their_mean(run, data, clips):

@@ -51,7 +51,8 @@ class Validator:
 
     def _predict(self, predictor: Predictor, numbers: np.ndarray) -> pd.DataFrame:
         """Each process takes a stretch of the records, and the neighbours that its ends read."""
-        own, margin = devices.own_slice(len(numbers)), self._inference.neighbours
+        own = devices.own_slice(len(numbers))
+        margin = self._inference.neighbours(self._data.records)
         wider = numbers[max(own.start - margin, 0) : own.stop + margin]
         predictions = predict_records(predictor, self._data, wider)
         predictions = predictions.merge(self._data.records[PLACE].iloc[numbers[own]])

@@ -61,6 +61,8 @@ class Job:
     pictures: tuple[str, ...] = ()
     """The suffixes of the report and the overlay, if they are wanted."""
     count_frame: Callable[[], object] = lambda: None
+    spotting: Model | None = None
+    """If events are to be found: the model that measures blinks and speech."""
 
     @property
     def suffixes(self) -> list[str]:
@@ -71,7 +73,12 @@ class Job:
     @property
     def recipe(self) -> dict[str, Any]:
         models = [model.fingerprint for model in self.models]
-        return {"models": models, "landmarks": self.landmarks, "one_face": self.one_face or None}
+        return {
+            "models": models,
+            "landmarks": self.landmarks,
+            "one_face": self.one_face or None,
+            "spot": self.spotting and self.spotting.fingerprint,
+        }
 
     def _track(
         self,
@@ -99,7 +106,8 @@ class Job:
         self, footage: Footage, own: Own | None = None, warn: Callable[[str], object] = log.warning
     ) -> Results:
         (intervals, baseline), timeline = own or Own(), Timeline()
-        measurer = Measurer(self.models, self.landmarks or bool(self.pictures), intervals)
+        landmarks = self.landmarks or bool(self.pictures)
+        measurer = Measurer(self.models, landmarks, intervals, spotting=self.spotting)
         try:
             table, bystanders = self._track(footage, measurer, timeline, warn)
             _refuse_shifted(intervals or (), timeline)

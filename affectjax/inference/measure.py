@@ -1,5 +1,6 @@
 """One pass of tracking, shared by any number of models, giving the rows of the CSV files."""
 
+import functools
 import itertools
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 
 from affectjax.errors import InputError
 from affectjax.inference.model import Model
+from affectjax.inference.spotting import Spotter
 from affectjax.labels.clips import Intervals
 from affectjax.labels.locate import NO_FACE
 from affectjax.tasks.attention import MeanAttention
@@ -32,11 +34,19 @@ class Pipeline:
     """Tracked frames to one model's predictions, by way of the records that ``prepare`` stores."""
 
     def __init__(
-        self, model: Model, intervals: Intervals | None = None, live: bool = False
+        self,
+        model: Model,
+        intervals: Intervals | None = None,
+        live: bool = False,
+        spotting: Model | None = None,
     ) -> None:
         self.inference = model.inference
-        self._recorder = model.inference.recorder(model.preprocessing, intervals)
-        self._predictor = model.predictor(live)
+        recorder_for = functools.partial(model.inference.recorder, model.preprocessing)
+        if spotting and model.inference.suffix == EVENTS:
+            self._recorder = Spotter(recorder_for, spotting)
+        else:
+            self._recorder = recorder_for(intervals)
+        self._predictor = model.inference.screened(model.predictor(live))
         self._live = live
 
     def push(self, tracked: TrackedFrame) -> list[Prediction]:
@@ -58,9 +68,11 @@ class Measurer:
         landmarks: bool,
         intervals: Intervals | None = None,
         live: bool = False,
+        spotting: Model | None = None,
     ) -> None:
-        self._intervals = intervals
-        self._pipelines = [Pipeline(model, intervals, live) for model in models]
+        """With ``spotting``, which measures blinks and speech, events are found and not given."""
+        self._intervals, self._spots = intervals, spotting is not None
+        self._pipelines = [Pipeline(model, intervals, live, spotting) for model in models]
         per_frame = [model.inference for model in models if model.inference.suffix != EVENTS]
         self.outputs = [column for one in per_frame for column in one.columns]
         self.action_units = [au for one in per_frame for au in one.action_units]
@@ -133,11 +145,9 @@ class Measurer:
             ["onset", "face_id"], ignore_index=True
         )
         if self._intervals is None:
-            if found.empty:
-                raise InputError(
-                    "it has no face that stays in view for all of its frames, and moves"
-                )
-            return found
+            if found.empty and not self._spots:
+                raise InputError("it has no face that stays in view for all of its frames")
+            return found.astype({"face_id": int, "onset": int, "apex": "Int64", "offset": int})
         if late := [offset for _, offset in self._intervals if offset > self._frames]:
             raise InputError(f"offset {late[0]} is past its end: it has {self._frames} frames")
         asked = pd.DataFrame(self._intervals, columns=["onset", "offset"], dtype=int)

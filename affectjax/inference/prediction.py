@@ -11,7 +11,7 @@ from affectjax.errors import InputError, WrongTypeError, raise_problems
 from affectjax.inference import overview
 from affectjax.inference.inputs import OVERLAY, REPORT, Input, find_inputs, only_readable
 from affectjax.inference.jobs import Job, Own
-from affectjax.inference.model import Models, load_all
+from affectjax.inference.model import Models, load, load_all
 from affectjax.inference.neutral import find_baselines
 from affectjax.labels.clips import read_events
 from affectjax.ledger import Ledger
@@ -33,6 +33,7 @@ def predict(
     one_face: bool = False,
     neutral: storage.Location | None = None,
     events: storage.Location | None = None,
+    spot: bool = False,
     fps: float | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
@@ -50,7 +51,8 @@ def predict(
         neutral: A picture or a clip of the one person at rest, whose action units are subtracted.
             Or a table that names one for each input, in the columns ``video`` and ``neutral``.
         events: A table of the onsets and offsets for a micro-expression model to classify.
-            Without it, each input is one clip.
+            Without it or ``spot``, each input is one clip.
+        spot: Find the micro-expressions in each input, and classify those.
         fps: The frame rate of images, or of a raw stream such as .h264.
         overwrite: Replace results that were made with another model or other options.
 
@@ -69,15 +71,16 @@ def predict(
     with_aus = [one for one in models if one.inference.action_units]
     if neutral is not None and not with_aus:
         raise InputError("--neutral needs an action-unit model")
-    if events is not None and not any(one.inference.suffix == EVENTS for one in models):
-        raise InputError("--events needs a micro-expression model")
+    if (spot or events is not None) and not any(one.inference.suffix == EVENTS for one in models):
+        raise InputError(f"{'--spot' if spot else '--events'} needs a micro-expression model")
+    if spot and events is not None:
+        raise InputError("--spot finds the events that --events gives; choose one")
     intervals = {} if events is None else read_events(storage.local_path(events), paths)
     load_networks()
     log.info(f"Predicting with {', '.join(one.name for one in models)}, on {devices.describe()}")
     with progress_bar("Predicting", "frame") as bar:
-        job = Job(
-            models, landmarks, one_face, (REPORT,) * report + (OVERLAY,) * overlay, bar.update
-        )
+        pictures = (REPORT,) * report + (OVERLAY,) * overlay
+        job = Job(models, landmarks, one_face, pictures, bar.update, load() if spot else None)
         at_rest, baselines = Job(with_aus, one_face=one_face, count_frame=bar.update), {}
         if neutral is not None:
             baselines = find_baselines(

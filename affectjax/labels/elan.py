@@ -1,4 +1,4 @@
-"""Action-unit events from ELAN files. docs/own-videos.md gives the tier convention."""
+"""Action-unit events from ELAN files. docs/labels.md gives the tier convention."""
 
 import contextlib
 import re

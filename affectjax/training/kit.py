@@ -163,6 +163,16 @@ class Kit:
             if stored.get("loss_code") == bytecode.fingerprint(self._loss):
                 storage.write_json(marker, stored | {"loss_code": self._loss_code})
 
+    def as_begun(self, marker: storage.AnyPath) -> "Kit":
+        """For a run that an older release began: without the statistics that it did not fit."""
+        if not marker.exists():
+            return self
+        known, training = storage.read_json(marker).get("statistics", {}), self._training_set
+        other = copy.copy(self)
+        kept = {name: value for name, value in training.statistics.items() if name in known}
+        other._training_set = training._replace(statistics=kept)
+        return other
+
     def protect_source(self, out: storage.AnyPath) -> None:
         """Refuse to write where the ``init`` run is: a stop half way would lose both runs."""
         if self.source and self.source.folder.resolve().is_relative_to(out.resolve()):
@@ -213,8 +223,8 @@ class Kit:
 
     @functools.cached_property
     def _training_set(self) -> TrainingSet:
-        subjects, _ = self._subjects
-        training = TrainingSet(self.data, subjects, {}, unlabelled=self.data.unlabelled_subjects)
+        (subjects, validation), unlabelled = self._subjects, self.data.unlabelled_subjects
+        training = TrainingSet(self.data, subjects, {}, None, unlabelled, validation)
         if self._lender is not None:
             lending = splits.may_lend(self._lender, self.data, subjects)
             training = training._replace(borrowed=TrainingSet(self._lender, lending, {}))

@@ -35,6 +35,7 @@ class Trainer:
         watch: Validating | None = None,
     ) -> Run:
         """The scores of the people to ``watch`` are logged, but choose nothing."""
+        kit = kit if overwrite else kit.as_begun(folder / DESCRIPTION)
         description = kit.description
         kit.renew_fingerprint(folder / DESCRIPTION)
         with Run.writing(folder, description, overwrite) as run:

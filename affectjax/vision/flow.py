@@ -25,6 +25,15 @@ def optical_flow(
     return cv2.calcOpticalFlowFarneback(*pair, flow, 0.5, 2, 15, 2, 5, 1.2, 0)
 
 
+def point_flow(first: np.ndarray, second: np.ndarray, points: Points) -> Points:
+    """How far each point has moved between two grey pictures, by Lucas and Kanade's method."""
+    start = points.astype(np.float32)[:, None] - 0.5
+    found, followed, _ = cv2.calcOpticalFlowPyrLK(
+        first, second, start, start.copy(), None, None, (21, 21), 2
+    )
+    return (found - start)[:, 0] * followed
+
+
 def flow_patches(flow: Flow, nodes: Points) -> Float[np.ndarray, "_points 10 10 2"]:
     """The flow in the 10x10 pixels around each node."""
     steps = np.arange(PATCH) - PATCH // 2

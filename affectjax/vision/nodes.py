@@ -12,9 +12,14 @@ _CHEEKS = [(48, -0.12, -0.2), (48, -0.2, 0.0), (54, 0.12, -0.2), (54, 0.2, 0.0)]
 _FIXED = np.array(_FOREHEAD + _CHEEKS)
 
 
+EYES = slice(10, 22)
+LANDMARK_OF_NODE = np.r_[_MOVING, _FIXED[:, 0].astype(int)]
+"""The one that each lies on, or beside."""
+
+
 def graph_nodes(landmarks: Float[np.ndarray, "frames 68 2"]) -> Float[np.ndarray, "frames 51 2"]:
     """37 landmarks of an aligned clip, then 10 points on the forehead and 4 on the cheeks."""
     onset = landmarks[0]
     span = np.linalg.norm(onset[45] - onset[36])
-    fixed = onset[_FIXED[:, 0].astype(int)] + span * _FIXED[:, 1:]
+    fixed = onset[LANDMARK_OF_NODE[len(_MOVING) :]] + span * _FIXED[:, 1:]
     return np.concatenate([landmarks[:, _MOVING], np.tile(fixed, (len(landmarks), 1, 1))], axis=1)

@@ -103,6 +103,11 @@ def _shipped() -> Mapping[str, np.ndarray]:
     return safetensors.numpy.load_file(WEIGHTS)
 
 
+def usual_depths() -> Float[np.ndarray, " 68"]:
+    """Of the mean face's landmarks, in millimetres."""
+    return _shipped()["mean_face"][DLIB_68, 2]
+
+
 def estimate(picture: Picture, reading: Reading, features: np.ndarray) -> Pose:
     weights, (height, width, _) = _shipped(), picture.shape
     found = fit(weights["mean_face"], points_of(reading), features)

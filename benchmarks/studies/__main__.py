@@ -19,8 +19,9 @@ STUDIES = [
     "cover",
     "episodes",
     "coding",
-    "valence_morphs",
-    "micro_movements",
+    "valence",
+    "micro",
+    "spotting",
 ]
 
 

@@ -6,7 +6,7 @@ model-labelled: the morph's fraction, times the size of that person's smile by o
 
 import functools
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,14 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import RBFInterpolator
 
-from affectjax import parallel
+from affectjax import parallel, storage
+from affectjax.progress import progress_bar
 from affectjax.vision.encoding import write_video
 from affectjax.vision.pictures import Picture
+from data_prep.rig.fitting import Head, fit
+from data_prep.rig.looks import Look
 from data_prep.rig.model import Rig
+from data_prep.rig.rendering import Scene
 from data_prep.synthetic import curves, filming
 from data_prep.synthetic.expressions import FPS
 from data_prep.synthetic.portrait import Portrait, pixel_grid, resample
@@ -104,6 +108,32 @@ def splits(data: Path, validation: int = 10) -> pd.Series:
     order = random_for("splits").permutation(people(data))
     held_out = ["test"] * 20 + ["val"] * validation
     return pd.Series(held_out + ["train"] * (len(order) - len(held_out)), order)
+
+
+def film_everyone(people: Sequence[str], folder: Path, film: Callable[[str], pd.DataFrame]) -> Path:
+    """``film`` each person once, even if this is stopped. Returns the table of all their rows."""
+
+    def rows_of(person: str) -> pd.DataFrame:
+        if not (file := folder / f"{person}.parquet").exists():
+            storage.write_bytes(file, film(person).to_parquet(index=False))
+        return pd.read_parquet(file)
+
+    if not (labels := folder / "labels.csv").exists():
+        tables = parallel.map_ahead(rows_of, people, parallel.cores(), ahead=4)
+        table = pd.concat(progress_bar("Filming", "person", iterable=tables, total=len(people)))
+        storage.write_bytes(labels, table.to_csv(index=False).encode())
+    return labels
+
+
+def scene_of(data: Path, person: str, size: int, rng: np.random.Generator) -> tuple[Scene, Head]:
+    """The person on the rig, with a random look."""
+    head = _head(data, person, size)
+    return Scene(rig(data), head, Look.draw(rng, rig(data), head, own_eyes=False)), head
+
+
+@functools.lru_cache(maxsize=8)
+def _head(data: Path, person: str, size: int) -> Head:
+    return fit(rig(data), portrait(data, person, "neutral", size))
 
 
 def auc(present: pd.Series, absent: pd.Series) -> float:

@@ -9,16 +9,11 @@ import numpy as np
 import pandas as pd
 
 import affectjax
-from affectjax import parallel, storage
-from affectjax.progress import progress_bar
 from affectjax.records import Dataset
 from affectjax.vision.encoding import write_video
 from benchmarks.studies import events, london
 from data_prep.rig import acting
 from data_prep.rig.actions import Moment
-from data_prep.rig.fitting import fit
-from data_prep.rig.looks import Look
-from data_prep.rig.rendering import Scene
 from data_prep.synthetic import filming
 from data_prep.synthetic.expressions import FPS
 
@@ -54,9 +49,7 @@ def perform(rng: np.random.Generator, family: events.Family) -> pd.DataFrame:
 def _film(
     data: Path, person: str, levels: pd.DataFrame, rng: np.random.Generator, to: Path
 ) -> None:
-    rig = london.rig(data)
-    head = fit(rig, london.portrait(data, person, "neutral", _SIZE))
-    scene = Scene(rig, head, Look.draw(rng, rig, head, own_eyes=False))
+    scene, head = london.scene_of(data, person, _SIZE, rng)
     # Of a random performance, only the head's movement and the gaze are kept.
     idle = acting.perform(rng, FRAMES, head.angles, pace=30, turning=(10, 15, 8))
     moments = (
@@ -80,10 +73,7 @@ def clips(data: Path, out: Path, family: str) -> Path:
         place = {"video": video, "subject": person, "split": splits[person]}
         return (5 * levels[list(AUS)]).round().assign(**place, frame=levels.index + 1)
 
-    tables = parallel.map_ahead(make, splits.index, parallel.cores(), ahead=4)
-    table = pd.concat(progress_bar("Filming", "clip", iterable=tables, total=len(splits)))
-    storage.write_bytes(labels, table.to_csv(index=False).encode())
-    return labels
+    return london.film_everyone(list(splits.index), labels.parent, make)
 
 
 def prepare(data: Path, out: Path, family: str = "measured") -> Dataset:

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from data_prep.rig.actions import ACTIONS, Moment
-from data_prep.synthetic.curves import ease
+from data_prep.synthetic.curves import ease, rise_and_fall
 
 Combinations = Sequence[tuple[int, ...]]
 
@@ -29,9 +29,10 @@ SPEECH: Combinations = (
 _ONE_SIDED = {"AU02": 0.25, "AU10": 0.15, "AU12": 0.1, "AU14": 0.35}
 
 
-def _expression(
+def expression(
     rng: np.random.Generator, combinations: Combinations
 ) -> Float[np.ndarray, "actions 2"]:
+    """One of the ``combinations``, at a random strength, and seldom quite symmetric."""
     levels, strength = np.zeros((len(ACTIONS), 2)), rng.uniform(0.35, 1.15)
     for number in combinations[int(rng.integers(len(combinations)))]:
         name = f"AU{number:02}"
@@ -41,7 +42,7 @@ def _expression(
     return levels
 
 
-def _eased(rng: np.random.Generator, poses: np.ndarray, pace: float) -> np.ndarray:
+def eased(rng: np.random.Generator, poses: np.ndarray, pace: float) -> np.ndarray:
     """A frame for each of ``poses``, going smoothly through them at about ``pace`` frames each."""
     frames = len(poses)
     knots = np.cumsum(np.ceil(pace * rng.uniform(0.5, 1.5, frames + 1))).astype(int)
@@ -68,23 +69,42 @@ def perform(
     """
 
     def part(combinations: Combinations, resting: float, pace: float) -> np.ndarray:
-        poses = [_expression(rng, combinations) * (rng.random() > resting) for _ in range(frames)]
-        return _eased(rng, np.array(poses), pace)
+        poses = [expression(rng, combinations) * (rng.random() > resting) for _ in range(frames)]
+        return eased(rng, np.array(poses), pace)
 
     quick = min(pace, 3)
     levels = part(BROWS_AND_EYES, 0.35, pace)
     levels = np.maximum(levels, part(mouth, 0.2, quick if mouth is SPEECH else pace))
     blinks = np.minimum(rng.uniform(0.3, 1.6, frames), 1) * (rng.random(frames) < 0.15)
-    levels[:, ACTIONS.index("AU45")] = _eased(rng, blinks, quick)[:, None]
+    levels[:, ACTIONS.index("AU45")] = eased(rng, blinks, quick)[:, None]
     levels[:, ACTIONS.index("AU05")] *= eyes
     # Slowly enough for a tracker, whatever the pace.
-    strays = _eased(rng, rng.uniform(-1, 1, (frames, 3)), max(pace, 12))
-    gazes = _eased(rng, eyes * rng.normal(0, (0.2, 0.12), (frames, 2)), pace)
+    strays = eased(rng, rng.uniform(-1, 1, (frames, 3)), max(pace, 12))
+    gazes = eased(rng, eyes * rng.normal(0, (0.2, 0.12), (frames, 2)), pace)
+    return moments(levels, angles + np.radians(turning) * strays, gazes)
+
+
+def moments(
+    levels: Float[np.ndarray, "frames actions 2"],
+    angles: Float[np.ndarray, "frames 3"],
+    gazes: Float[np.ndarray, "frames 2"],
+) -> list[Moment]:
+    """``levels`` are in the order of ``ACTIONS``."""
     return [
         Moment(
-            {name: sides for name, sides in zip(ACTIONS, frame, strict=True) if sides.any()},
-            angles + np.radians(turning) * stray,
-            gaze,
+            {name: sides for name, sides in zip(ACTIONS, frame, strict=True) if sides.any()}, *head
         )
-        for frame, stray, gaze in zip(levels, strays, gazes, strict=True)
+        for frame, *head in zip(levels, angles, gazes, strict=True)
     ]
+
+
+def speech(rng: np.random.Generator, frames: int) -> Float[np.ndarray, "frames actions 2"]:
+    """A shape of the mouth about every three frames, from rest and back to it."""
+    shapes = eased(rng, np.array([expression(rng, SPEECH) for _ in range(frames)]), 3)
+    return shapes * np.minimum(frames / 8 * rise_and_fall(frames), 1)[:, None, None]
+
+
+def blink(frames: int) -> Float[np.ndarray, "frames actions 2"]:
+    levels = np.zeros((frames, len(ACTIONS), 2))
+    levels[:, ACTIONS.index("AU45")] = np.minimum(1.2 * rise_and_fall(frames, 0.4), 1)[:, None]
+    return levels

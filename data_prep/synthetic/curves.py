@@ -19,6 +19,12 @@ def ease(frames: int, knots: np.ndarray) -> tuple[np.ndarray, Float[np.ndarray, 
     return piece.astype(int), (1 - np.cos(np.pi * share)) / 2
 
 
+def rise_and_fall(frames: int, apex: float = 0.5) -> Float[np.ndarray, " frames"]:
+    """From 0 to 1 and back. ``apex`` is a share of the way."""
+    phase = np.interp(np.linspace(0, 1, frames), [0, apex, 1], [0, np.pi, 2 * np.pi])
+    return (1 - np.cos(phase)) / 2
+
+
 def random_curve(rng: np.random.Generator, frames: int, pace: tuple[int, int] = (8, 30)) -> Curve:
     """Smooth rises and falls, each of ``pace`` frames or so, with rests at 0 between some."""
     knots, levels = [0], [0.0]

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from affectjax.vision.encoding import write_video
+from data_prep.synthetic.curves import rise_and_fall
 from data_prep.synthetic.filming import film
 from data_prep.synthetic.portrait import MOVEMENTS, Portrait
 
@@ -18,7 +19,6 @@ def write_micro_clip(
     field = portrait.displacement(MOVEMENTS[CLASSES[label]])
     field *= pixels / np.linalg.norm(field, axis=-1).max()
     frames, apex = round(rng.uniform(0.25, 0.4) * fps), rng.uniform(0.35, 0.6)
-    phase = np.interp(np.linspace(0, 1, frames), [0, apex, 1], [0, np.pi, 2 * np.pi])
-    pictures = (portrait.moved(field * share) for share in ((1 - np.cos(phase)) / 2).tolist())
+    pictures = (portrait.moved(field * share) for share in rise_and_fall(frames, apex).tolist())
     write_video(path, film(pictures, rng, fps), fps)
     return {"video": path.name, "onset": 1, "offset": frames, "label": label}

@@ -1,9 +1,10 @@
 """The keys of the micro-expression presets."""
 
+import operator
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from affectjax.config import Config, Section, Share
 from affectjax.models.gacnn import GACNN, Layer
@@ -24,6 +25,8 @@ class GraphConfig(Section):
     most_frames: NonNegativeInt
     location: Literal["position", "displacement"]
     flow: Literal["magnitude", "signed"]
+    # It is not stored at its default, so that runs from before it still resume.
+    detrend: Annotated[bool, Field(exclude_if=operator.not_)] = False
 
 
 class MicroConfig(Config):

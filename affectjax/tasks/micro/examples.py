@@ -16,21 +16,41 @@ from affectjax.tasks.streams import PLACE
 from affectjax.vision.flow import select_frames
 
 
+def _detrended(values: np.ndarray) -> np.ndarray:
+    """Less the straight line from the onset to the offset, and scaled to a mean square of 1.
+
+    An expression comes back, so that line is the head's drift; and its class is not in its size.
+    """
+    left = values - np.linspace(values[0], values[-1], len(values))
+    return left / (np.sqrt(np.mean(np.square(left))) + 1e-6)
+
+
+def strengths(record: Record, config: GraphConfig) -> np.ndarray:
+    """How far the face has moved in each frame."""
+    if not config.detrend:
+        return record["mean_flow"]
+    flow = _detrended(record["flow"].astype(np.float32))
+    return np.linalg.norm(flow, axis=-1).mean(axis=(1, 2, 3))
+
+
 def chosen_frames(record: Record, config: GraphConfig) -> np.ndarray:
-    strengths = record["mean_flow"]
-    frames = select_frames(strengths) if config.select_frames else np.arange(len(strengths))
+    moved = strengths(record, config)
+    frames = select_frames(moved) if config.select_frames else np.arange(len(moved))
     if 0 < config.most_frames < len(frames):
         frames = frames[np.linspace(0, len(frames) - 1, config.most_frames).round().astype(int)]
     return frames
 
 
 def record_graph(record: Record, config: GraphConfig) -> jraph.GraphsTuple:
-    frames, nodes = chosen_frames(record, config), record["nodes"]
-    location = nodes - nodes[0] if config.location == "displacement" else 2 * nodes / SIZE - 1
-    flow = record["flow"][frames].astype(np.float32)
+    nodes, flow = record["nodes"], record["flow"].astype(np.float32)
+    moved = nodes - nodes[0]
+    if config.detrend:
+        moved, flow = _detrended(moved), _detrended(flow)
+    location = moved if config.location == "displacement" else 2 * nodes / SIZE - 1
     if config.flow == "magnitude":
         flow = np.hypot(flow[..., 0], flow[..., 1])
-    return clip_graph(location[frames], flow.reshape(*flow.shape[:2], -1))
+    frames = chosen_frames(record, config)
+    return clip_graph(location[frames], flow[frames].reshape(len(frames), flow.shape[1], -1))
 
 
 def records_at(alpha: float, data: Dataset, subjects: Sequence[str]) -> np.ndarray:
@@ -44,6 +64,11 @@ def _copies(data: Dataset, subjects: list[str], alpha: float) -> pd.DataFrame:
     labels = data.labels_of(subjects).query(USABLE)[[*PLACE, "output"]]
     records = data.records[[*PLACE, "alpha"]].assign(record=np.arange(len(data))).merge(labels)
     return records.assign(distance=(records["alpha"] - alpha).abs())
+
+
+def clips_of(data: Dataset, subjects: Sequence[str], alpha: float) -> pd.DataFrame:
+    """The ``record`` and the class, as ``output``, of each of their clips at one magnification."""
+    return _copies(data, list(subjects), alpha).query("distance == 0")
 
 
 def training_examples(training: TrainingSet, config: MicroConfig) -> pd.DataFrame:

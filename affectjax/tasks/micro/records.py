@@ -23,6 +23,7 @@ from affectjax.vision.magnification import motion_signal
 from affectjax.vision.networks import load_networks
 from affectjax.vision.nodes import graph_nodes
 from affectjax.vision.stabilisation import Clip, stabilise
+from affectjax.vision.watching import require_time
 
 SIZE = 256
 PREVIEW_FRAMES, _PREVIEW = 5, 128
@@ -73,8 +74,7 @@ class FaceClip:
         return cls(face.id, onset, offset, square, SIZE * square.from_picture(face.landmarks))
 
     def add(self, frame: Frame) -> None:
-        if math.isnan(frame.timestamp):
-            raise InputError("micro-expressions need video, or a folder of images and its --fps")
+        require_time(frame)
         self.crops.append(cv2.cvtColor(self.square.cut(frame.picture, SIZE), cv2.COLOR_RGB2GRAY))
         self.timestamps.append(frame.timestamp)
         self.last_frame = frame.number
@@ -143,7 +143,7 @@ class ClipRecorder:
         if frame.timestamp > self._longest:
             raise InputError(
                 f"it is over {self._longest:.2g} s long, far more than the clips that the model "
-                "was trained on; give the onsets and offsets to classify with --events"
+                "was trained on; find its events with --spot, or give them with --events"
             )
         starting = self._offsets.get(frame.number, [])
         self._open += [

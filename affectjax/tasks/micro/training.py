@@ -18,8 +18,11 @@ from affectjax.models.initialising import first_weights
 from affectjax.objectives.graphs import GraphObjective, example_batch, graph_batch
 from affectjax.progress import log
 from affectjax.tasks.batching import examples_at
+from affectjax.tasks.micro.calibration import fit_temperature
 from affectjax.tasks.micro.config import MicroConfig
-from affectjax.tasks.micro.examples import record_graph, records_at, training_examples
+from affectjax.tasks.micro.examples import clips_of, record_graph, records_at, training_examples
+from affectjax.tasks.micro.inference import Classifier, MicroInference
+from affectjax.tasks.micro.screening import extent
 from affectjax.tasks.parts import Stage, Statistics, Training, TrainingSet
 from affectjax.vision.flow import PATCH
 
@@ -39,6 +42,7 @@ class MicroTraining(Training[MicroConfig]):
         self._graph = functools.lru_cache(_GRAPHS_CACHED)(
             lambda data, number: record_graph(data[number], config.graph)
         )
+        self._extent = functools.cache(lambda data, number: extent(data[number]))
 
     def fit_statistics(self, training: TrainingSet) -> Statistics:
         data, config = training.data, self.config
@@ -54,10 +58,11 @@ class MicroTraining(Training[MicroConfig]):
         classes = data.labels_of(training.subjects).query(USABLE)["output"]
         if classes.nunique() < 2:
             raise InputError("the training subjects must have clips of at least two classes")
-        own = data.records["seconds"].iloc[records_at(config.alpha, data, training.subjects)]
+        own = records_at(config.alpha, data, training.subjects)
         return {
             "constant": {"label": classes.mode()[0]},
-            "longest_clip": own.max(),
+            "longest_clip": data.records["seconds"].iloc[own].max(),
+            "extent": round(float(np.quantile([self._extent(data, one) for one in own], 0.95)), 2),
             "examples": examples["output"].value_counts().sort_index().to_dict(),
             "borrowed_examples": int(examples["borrowed"].sum()),
         }
@@ -68,6 +73,18 @@ class MicroTraining(Training[MicroConfig]):
     def stages(self, loss: Loss) -> list[Stage]:
         example = example_batch(self._still_clip(), self.config.batch)
         return [Stage("gacnn", GraphObjective(self._model, loss), self._sampler, example=example)]
+
+    def calibrate(self, training: TrainingSet, variables: Variables) -> Variables:
+        """Fit a temperature on the validation subjects, if there are any."""
+        clips = clips_of(training.data, training.validation, self.config.alpha)
+        if clips.empty:
+            return variables
+        inference = MicroInference(self.config, self.outputs, training.statistics)
+        classifier = Classifier(inference, self._model, jax.device_put(jax.device_get(variables)))
+        records = training.data.stream(clips["record"].to_numpy())
+        logits = np.stack([classifier.logits(record)[0] for record in records])
+        temperature = fit_temperature(logits, clips["output"].map(self.outputs.index).to_numpy())
+        return {**variables, "calibration": {"temperature": np.float32(temperature)}}
 
     def _still_clip(self) -> jraph.GraphsTuple:
         still = {

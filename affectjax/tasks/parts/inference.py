@@ -59,9 +59,8 @@ class Inference[ConfigT: Config](abc.ABC):
         """The columns that are left empty while one of these ``vision.cover.PARTS`` is hidden."""
         return {}
 
-    @property
-    def neighbours(self) -> int:
-        """How many records, before and after its own, a prediction depends on."""
+    def neighbours(self, records: pd.DataFrame) -> int:
+        """How many of the ``records``, before and after its own, a prediction can depend on."""
         return 0
 
     def recorder(self, preprocessing: Preprocessing, intervals: Intervals | None) -> Recorder:
@@ -71,6 +70,10 @@ class Inference[ConfigT: Config](abc.ABC):
     @abc.abstractmethod
     def predictor(self, variables: Variables, live: bool = False) -> Predictor:
         """``live`` answers as soon as the model can, rather than gather batches."""
+
+    def screened(self, predictor: Predictor) -> Predictor:
+        """For footage without labels, which may hold nothing that the model can answer for."""
+        return predictor
 
     def exportable(self, variables: Variables, preprocessing: Any, batch: Any) -> Exportable:
         """For ``export``. ``batch`` is a symbolic size."""

@@ -26,6 +26,8 @@ class TrainingSet(NamedTuple):
     """Other data, and those of its subjects who may lend examples."""
     unlabelled: Sequence[str] = ()
     """People without any label, whose footage the loss may use."""
+    validation: Sequence[str] = ()
+    """Those set aside. Only a calibration may read them."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Training[ConfigT: Config](abc.ABC):
     def stages(self, loss: Loss) -> list[Stage]: ...
 
     def calibrate(self, training: TrainingSet, variables: Variables) -> Variables:
-        """A last fit on the training subjects, kept in the collection ``calibration``."""
+        """A last fit, after the stages, kept in the collection ``calibration``."""
         return variables
 
 

@@ -39,11 +39,11 @@ class Examples:
         data, fitted = training.data, training.statistics
         targets = frame_targets(data, training.subjects, outputs)(fitted["delay"])
         self._targets = (targets - fitted["lowest"]) / fitted["range"]
-        self._stretch, self._length = segments.stretches(data.records, longest_loss=None), length
+        self._windows = windows.StoredWindows(data.records, length, windows.step_of(fitted))
         self.centres = np.flatnonzero(~np.isnan(targets).all(axis=1))
 
     def batch(self, chosen: np.ndarray, read: Lookup) -> Windows:
-        numbers, present = windows.around(self.centres[chosen], self._stretch, self._length)
+        numbers, present = self._windows(self.centres[chosen])
         coded = present[..., None] & ~np.isnan(self._targets[numbers])
         means = np.sum(self._targets[numbers], 1, where=coded) / np.maximum(coded.sum(axis=1), 1)
         return Windows(read(numbers), present, means.astype(np.float32), coded.any(axis=1))

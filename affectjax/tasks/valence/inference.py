@@ -1,6 +1,7 @@
 """A value for each frame, from the window around it, in the labels' own units."""
 
 import functools
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,16 +18,19 @@ from affectjax.tasks.parts import Exportable, Inference
 from affectjax.tasks.streams import Prediction, Predictor
 from affectjax.tasks.valence.config import ValenceConfig
 from affectjax.tasks.valence.predictors import Columns, Encoded, WindowPredictor, frame_encoder
+from affectjax.tasks.valence.windows import step_of
 
 
 class ValenceInference(Inference[ValenceConfig]):
-    @property
-    def neighbours(self) -> int:
-        return self.config.window // 2
+    def neighbours(self, records: pd.DataFrame) -> int:
+        gaps, step = records["timestamp"].diff(), step_of(self.statistics)
+        most_in_a_step = step / gaps[gaps > 0].min() if step and (gaps > 0).any() else 1
+        return math.ceil((self.config.window // 2 + 1) * max(most_in_a_step, 1))
 
     def predictor(self, variables: Variables, live: bool = False) -> Predictor:
         model = self.config.model.build(self.outputs)
-        return WindowPredictor(model, self.config, variables, self._in_units(variables), live)
+        step, in_units = step_of(self.statistics), self._in_units(variables)
+        return WindowPredictor(self.config, model, variables, step, in_units, live)
 
     def frame_predictor(self, variables: Variables) -> Predictor:
         """Stage one's predictions, from single frames."""

@@ -80,10 +80,16 @@ class WindowPredictor:
     """Looks ahead by half a window."""
 
     def __init__(
-        self, model: STAN, config: ValenceConfig, variables: Variables, columns: Columns, live: bool
+        self,
+        config: ValenceConfig,
+        model: STAN,
+        variables: Variables,
+        step: float | None,
+        columns: Columns,
+        live: bool,
     ) -> None:
         self._encoder = frame_encoder(model, config.input, variables, live)
-        self._windows = SlidingWindows[_Frame](config.window)
+        self._windows = SlidingWindows[_Frame](config.window, step)
         attend = functools.partial(_attend, model)
         self._attender = Batcher(attend, variables, _window_arrays, 1 if live else _WINDOW_BATCH)
         self._columns = columns
@@ -95,11 +101,11 @@ class WindowPredictor:
         windows = self._slide(self._encoder.close()) + self._windows.close()
         return self._attend(windows) + self._predictions(self._attender.close())
 
-    def _slide(self, encoded: list[tuple[Record, list]]) -> list[list[_Frame | None]]:
+    def _slide(self, encoded: list[tuple[Record, list]]) -> list[Sequence[_Frame | None]]:
         frames = (_Frame(record, Encoded(*results)) for record, results in encoded)
         return [window for frame in frames for window in self._windows.push(frame.record, frame)]
 
-    def _attend(self, windows: list[list[_Frame | None]]) -> list[Prediction]:
+    def _attend(self, windows: list[Sequence[_Frame | None]]) -> list[Prediction]:
         return self._predictions([done for one in windows for done in self._attender.push(one)])
 
     def _predictions(

@@ -28,6 +28,7 @@ from affectjax.tasks.valence.delay import estimate_delay
 from affectjax.tasks.valence.examples import Examples, Lookup, cache_features, frame_targets
 from affectjax.tasks.valence.inference import ValenceInference
 from affectjax.tasks.valence.predictors import frame_encoder
+from affectjax.tasks.valence.windows import usual_step
 
 _CALIBRATION_WINDOWS = 4096
 
@@ -63,6 +64,7 @@ class ValenceTraining(Training[ValenceConfig]):
             raise InputError(f"a delay of {delay} s leaves no training frame with a label")
         return {
             "delay": delay,
+            "step_seconds": usual_step(data.records.iloc[data.records_of(subjects)]),
             "lowest": values.min().tolist(),
             "range": (values.max() - values.min()).replace(0, 1).tolist(),
             "constant": values.mean().to_dict(),

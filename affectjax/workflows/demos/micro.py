@@ -8,7 +8,7 @@ import pandas as pd
 from affectjax.models import graphs
 from affectjax.report import figures
 from affectjax.report.page import Section
-from affectjax.tasks.micro.examples import chosen_frames
+from affectjax.tasks.micro.examples import chosen_frames, strengths
 from affectjax.tasks.micro.records import ClipRecords, FaceClip
 from affectjax.vision import Footage, track
 from affectjax.workflows.demos import Demo, Results
@@ -43,7 +43,8 @@ def _sections(results: Results) -> list[Section]:
     assert isinstance(model.preprocessing, ClipRecords)
     clips = _before_and_after(results.video, model.preprocessing, config.alpha)
 
-    frames, apex = chosen_frames(record, config.graph), int(record["mean_flow"].argmax())
+    moved = strengths(record, config.graph)
+    frames, apex = chosen_frames(record, config.graph), int(moved.argmax())
     nodes = record["nodes"][0]
     senders, receivers = graphs.clip_edges(len(frames))
     edges = pd.DataFrame(prediction.attention["edges"].mean(axis=1).T, columns=["location", "flow"])
@@ -69,8 +70,8 @@ def _sections(results: Results) -> list[Section]:
         ),
         Section(
             "Frame selection",
-            "The mean flow from the onset, after magnification, and the frames in the graph.",
-            figures.frame_selection(record["mean_flow"], frames),
+            "The mean flow, less its drift, and the frames in the graph.",
+            figures.frame_selection(moved, frames),
         ),
         Section(
             "The graph and its edge attention",
