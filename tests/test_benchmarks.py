@@ -129,6 +129,7 @@ BLOCKED = (
 )
 
 
+@pytest.mark.slow
 def test_the_models_benchmarks_need_no_data_library_nor_pytorch():
     said = run_benchmarks("gat_step", "--quick", blocked=f"{BLOCKED} torch")
     assert "gat_step (small)" in said

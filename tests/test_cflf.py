@@ -124,6 +124,7 @@ def test_ablations_drop_what_they_should(variant, towers, features, absent):
     assert absent not in params
 
 
+@pytest.mark.slow
 def test_weights_of_another_network_are_refused(au_data, tmp_path):
     safetensors.numpy.save_file(
         {"features.0.bias": np.zeros(2)}, file := tmp_path / "w.safetensors"

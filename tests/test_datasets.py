@@ -177,6 +177,7 @@ def assert_flash_is_in_the_middle(data):
         assert (record["last_frame"], np.argmax(brightness)) == (5, 2)
 
 
+@pytest.mark.slow
 def test_casme2(tmp_path, flashing):
     clips = [
         ("01", "EP02_01f", 10, 12, "happiness"),

@@ -134,6 +134,7 @@ def joint_stan(changes):
         (functools.partial(workloads.gacnn, devices=1), {}),
     ],
 )
+@pytest.mark.slow
 def test_each_training_step_lowers_for_cuda_and_tpu(workload, changes):
     workload = workload(changes | {"batch": 2})
     step = workload.step(Shardings.over(jax.devices()))
@@ -159,6 +160,7 @@ def bucket(monkeypatch):
     return "gs://bucket"
 
 
+@pytest.mark.slow
 def test_data_runs_and_results_can_live_in_a_bucket(bucket, clips, au_run, tmp_path, monkeypatch):
     """TensorStore has its own client for buckets, so the checkpoints alone stay on disk here."""
     monkeypatch.chdir(tmp_path)
@@ -172,6 +174,7 @@ def test_data_runs_and_results_can_live_in_a_bucket(bucket, clips, au_run, tmp_p
     assert [path.name for path in tmp_path.iterdir()] == ["cflf"]
 
 
+@pytest.mark.slow
 def test_data_and_results_can_live_in_s3(bucket, clips, au_model):
     data = affectjax.prepare("au", clips / "labels.csv", out="s3://bucket/data")
     assert affectjax.evaluate(au_model, data)["subjects"] == ["s4"]

@@ -1,7 +1,7 @@
 """Run the manual: each page's `python` blocks and `sh` commands, in order, in one folder.
 
 A `bash` block needs a data set or an accelerator, so its commands are only parsed. A Python block
-that opens with a file's name is saved as that file. Training is cut to two small steps.
+that opens with a file's name is saved as that file. Training is cut to six small steps.
 """
 
 import os
@@ -24,6 +24,7 @@ from affectjax.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SLOW_PAGES = "accelerators", "benchmarks", "coding", "losses", "own-videos", "reference"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -51,7 +52,7 @@ def commands_in(block, program):
 
 
 def slow_if_it_trains_much(page):
-    slow = page.stem in ("coding", "losses", "own-videos")
+    slow = page.stem in SLOW_PAGES
     return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * slow)
 
 
@@ -70,7 +71,7 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
     monkeypatch.setattr(
         tasks,
         "load_config",
-        lambda name, more, **how: load(name, {**more, **quick, "steps": 2}, **how),
+        lambda name, more, **how: load(name, {**more, **quick, "checkpoint_every": 6}, **how),
     )
     for language, block in blocks:
         if language == "python" and (name := re.match(r"# (\w+\.py)\n", block)):

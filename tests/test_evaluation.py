@@ -88,6 +88,7 @@ def test_crossval_compiles_once_resumes_and_holds_each_person_out(au_data, tmp_p
     assert caplog.text.count("Compiling jit(step)") == 1
 
 
+@pytest.mark.slow
 def test_test_labels_change_no_weight(au_table, au_run, tmp_path):
     au_table.loc[au_table["split"] == "test", "AU12"] = 5.0
     run = affectjax.train(

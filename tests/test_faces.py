@@ -90,6 +90,7 @@ def test_a_turned_face_gets_the_upright_values(portrait, turns):
     np.testing.assert_allclose(turned, upright, atol=0.3)
 
 
+@pytest.mark.slow
 def test_an_inverted_video_measures_as_the_upright_one(shared):
     upright, inverted, mirrored = (
         affectjax.predict(shared / "faults" / name)
@@ -103,6 +104,7 @@ def test_an_inverted_video_measures_as_the_upright_one(shared):
 
 
 @pytest.mark.parametrize("name", ["gallery25_960.mp4", "talk25_1280.mp4"])
+@pytest.mark.slow
 def test_a_video_call_has_everyone_in_every_frame(shared, name):
     assert ids_in(shared / "faults" / name) == [list(range(25))] * 25
 
@@ -157,6 +159,7 @@ def test_five_people_in_one_seat_have_five_ids(shared):
     assert ids_in(shared / "faults/five_people.mp4") == [[n // 5] for n in range(25)]
 
 
+@pytest.mark.slow
 def test_a_slide_show_of_82_people_merges_at_most_two(shared):
     ids = [id_ for (id_,) in ids_of(photographs(shared, "neutral"))]
     assert sum(ids.count(id_) > 1 for id_ in ids) <= 2

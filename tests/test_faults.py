@@ -100,6 +100,7 @@ def test_a_full_disk_gets_a_message_and_loses_nothing(job, tmp_path, room):
     assert_recovers(arguments, out, expected)
 
 
+@pytest.mark.slow
 def test_sigterm_saves_a_checkpoint_and_resuming_changes_no_bit(au_data, au_run, tmp_path):
     def terminate_at_step_three(self, step, scalars, add=affectjax.training.journal.Journal.add):
         if step == 3:

@@ -127,6 +127,7 @@ def test_a_damaged_image_in_a_clip_is_an_error(au_model, portrait, tmp_path):
         affectjax.predict(tmp_path, au_model)
 
 
+@pytest.mark.slow
 def test_no_row_is_lost_at_120_frames_a_second(au_model, portrait, tmp_path):
     write_video(tmp_path / "fast.mp4", [portrait.picture] * 1100, 120)
     table = affectjax.predict(tmp_path / "fast.mp4", au_model)
@@ -134,6 +135,7 @@ def test_no_row_is_lost_at_120_frames_a_second(au_model, portrait, tmp_path):
     assert table["AU12_r"].notna().all()
 
 
+@pytest.mark.slow
 def test_no_frame_is_lost_in_a_long_video(tmp_path):
     write_video(tmp_path / "long.mp4", [np.zeros((16, 16, 3), np.uint8)] * 90_000, 25)
     *_, last = (frame[:2] for frame in Footage.at(tmp_path / "long.mp4").frames())

@@ -52,6 +52,7 @@ def test_the_loss_depends_on_the_key_through_the_augmentation(kit):
     assert first == again != other
 
 
+@pytest.mark.slow
 def test_saving_replaces_nothing_unasked_and_train_does_not_adopt_it(kit, au_data, tmp_path):
     first = kit.first_weights()
     second = jax.tree.map(lambda array: array + 1, first)

@@ -76,6 +76,7 @@ def test_rare_classes_get_copies_at_the_nearest_alphas(data):
     assert by_class == {"smile": [4] * 6, "brow_raise": rare, "brow_lower": rare}
 
 
+@pytest.mark.slow
 def test_no_copy_of_a_held_out_clip_reaches_training(data, lender, tmp_path, monkeypatch):
     """Watches the graphs that enter each fold's batches, with balancing and borrowing both on."""
     config, graph_batch, folds = tasks.load_config("micro", TINY), training.graph_batch, []
@@ -114,6 +115,7 @@ def test_only_rare_classes_are_borrowed(data, lender):
     assert set(drawn.query("borrowed")["output"]) == {"brow_raise"}
 
 
+@pytest.mark.slow
 def test_the_model_classifies_a_new_person(data, tmp_path):
     # With fewer steps it has not converged, and the seed decides a clip.
     scores = affectjax.crossval("micro", data, out=tmp_path, overrides={"steps": 150, "batch": 8})
@@ -183,6 +185,7 @@ def test_bad_events(run, long_video, tmp_path, row, message):
         affectjax.predict(long_video, run, events=tmp_path / "events.csv")
 
 
+@pytest.mark.slow
 def test_an_onset_and_an_apex_are_enough_without_detrending(run, data, table, tmp_path):
     pictures = [frame.picture for frame in Footage.at(Path(table["video"][0])).frames()]
     write_video(tmp_path / "two.avi", [pictures[0], pictures[3]], 25)

@@ -58,6 +58,7 @@ def test_the_shared_tables(shared):
     assert set(read(shared / "faults/au_as_float.csv").rows["output"]) == {"AU06", "AU12"}
 
 
+@pytest.mark.slow
 def test_a_label_that_never_varies_is_named_at_each_step(au_table, tmp_path):
     rows = au_table.query("subject in ['s0', 's4']")
     rows.assign(AU02=rows["AU02"] * 0).to_csv(tmp_path / "labels.csv", index=False)

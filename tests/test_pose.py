@@ -99,6 +99,7 @@ def test_the_features_are_read_where_the_points_lie():
     np.testing.assert_allclose(cover.features(reading), places[cover.POINTS], atol=5e-3)
 
 
+@pytest.mark.slow
 def test_real_photographs_face_the_way_that_they_are_named(shared):
     people = london.splits(shared)
     medians = checks.on_photographs(shared, people.index[people == "test"])

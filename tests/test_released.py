@@ -59,6 +59,7 @@ def test_it_opens_predicts_the_same_and_resumes(stored, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_run_begun_in_format_1_resumes_and_is_finished_in_it(au_data, au_run, tmp_path):
     with pytest.MonkeyPatch.context() as patch, interrupted_at("cflf", 4):
         patch.setitem(runs.STAMP, "version", 1)

@@ -65,6 +65,7 @@ def test_times_that_are_only_counted_are_not_trusted(tmp_path):
     assert seeking.read_index(film(tmp_path / "a.avi", "mpeg4")) is None
 
 
+@pytest.mark.slow
 def test_a_wrong_index_is_found_out(tmp_path, monkeypatch):
     index = seeking.read_index(path := film(tmp_path / "a.mp4", "libx264"))
     lacking = seeking.Index(

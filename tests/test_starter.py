@@ -86,6 +86,7 @@ np.savez("columns.npz", **jax.tree.map(lambda *both: np.concatenate(both), *part
 """
 
 
+@pytest.mark.slow
 def test_an_exported_file_agrees_with_predict_at_any_batch_size(starter, au_data, clips, tmp_path):
     arguments = "export", "starter", "--out", tmp_path / "model.jax"
     assert command(*arguments).exit_code == 0

@@ -62,6 +62,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, au_run):
     assert resumed.metrics() == au_run.metrics()
 
 
+@pytest.mark.slow
 def test_training_goes_on_while_a_checkpoint_is_hashed(train, monkeypatch):
     went_on, digest, add = threading.Event(), checkpoints._digest, Journal.add
 
@@ -79,6 +80,7 @@ def test_training_goes_on_while_a_checkpoint_is_hashed(train, monkeypatch):
     assert train().finished
 
 
+@pytest.mark.slow
 def test_the_checkpoint_that_validated_best_is_kept(train, tmp_path, monkeypatch):
     seen = []
 
@@ -90,6 +92,7 @@ def test_the_checkpoint_that_validated_best_is_kept(train, tmp_path, monkeypatch
     np.testing.assert_array_equal(train().variables()["params"]["output"], seen[1])
 
 
+@pytest.mark.slow
 def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint(
     train, tmp_path, monkeypatch
 ):
@@ -107,6 +110,7 @@ def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint(
         affectjax.load(tmp_path / "run")
 
 
+@pytest.mark.slow
 def test_resuming_with_another_config_names_the_difference(train, au_run, tmp_path):
     shutil.copytree(au_run.folder, tmp_path / "run")
     with pytest.raises(InputError, match=r"config\.seed was 0 and is now 1"):

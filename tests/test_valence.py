@@ -189,6 +189,7 @@ def test_stage_two_leaves_the_vgg_alone_and_joint_training_does_not(run, data, t
 
 
 @pytest.mark.parametrize("stage", ["spatial", "temporal"])
+@pytest.mark.slow
 def test_training_resumes_in_either_stage(run, data, tmp_path, stage):
     with interrupted_at(stage, 4):
         affectjax.train("valence", data, out=tmp_path, overrides=TINY)
@@ -197,6 +198,7 @@ def test_training_resumes_in_either_stage(run, data, tmp_path, stage):
     assert resumed.metrics() == run.metrics()
 
 
+@pytest.mark.slow
 def test_test_labels_change_no_prediction(run, table, clips, tmp_path):
     changed = table.assign(valence=table["valence"].mask(table["split"] == "test", 900))
     other = affectjax.train(
@@ -206,6 +208,7 @@ def test_test_labels_change_no_prediction(run, table, clips, tmp_path):
     pd.testing.assert_frame_equal(*tables, check_exact=True)
 
 
+@pytest.mark.slow
 def test_a_planted_delay_is_recovered_undone_in_training_and_restored_in_scoring(
     portrait, tmp_path
 ):

@@ -43,6 +43,7 @@ def test_a_face_that_fills_the_picture_is_found(portrait):
     )
 
 
+@pytest.mark.slow
 def test_corners_agree_with_the_london_points(shared):
     points = pd.read_csv(shared / "london/neutral_points.csv", dtype={"person": str})
     errors = []

@@ -54,7 +54,7 @@ class Clip:
 
     @property
     def has_several_faces(self) -> bool:
-        return self._saw_several or len(self.survey.face_ids) > 1
+        return self._saw_several or len(self.survey.sightings) > 1
 
     @property
     def _can_seek(self) -> bool:

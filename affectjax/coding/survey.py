@@ -18,6 +18,7 @@ from affectjax.vision.footage import Footage
 from affectjax.vision.timeline import Timeline
 
 _GUESSES_EVERY = 64  # Frames.
+_MOST_PARTS = 16
 
 
 class Survey:
@@ -28,7 +29,8 @@ class Survey:
         self.timeline, self.warnings = Timeline(), []
         self.frames: dict[int, tuple[float, list[Placed]]] = {}
         """By number: the timestamp and the faces."""
-        self.face_ids: set[int] = set()
+        self.sightings: dict[int, list[int]] = {}
+        """By face id: the frames that it is in."""
         self.latest, self.done = 0, False
         self._guesses: list[pd.DataFrame] = []
         self._places: dict[int, tuple[int, int]] = {}
@@ -47,13 +49,16 @@ class Survey:
             yield number
             tracked = tracker.TrackedFrame(frame, follow(picture, timestamp))
             faces = [Placed(one.id, aligned_square(one.landmarks)) for one in tracked.faces]
-            self.face_ids.update(one.id for one in tracked.faces)
+            for face in tracked.faces:
+                self.sightings.setdefault(face.id, []).append(number)
             if self._stores_views:
                 self._keep(number, views.render(number, timestamp, picture, faces))
             self.frames[number], self.latest = (timestamp, faces), number
             measurer.push(tracked)
             if number % _GUESSES_EVERY == 0:
                 self._guesses.append(measurer.take())
+            if len(self._guesses) > _MOST_PARTS:  # Each look at the timeline joins them.
+                self._guesses = [pd.concat(self._guesses)]
         measurer.close()
         self._guesses.append(measurer.take())
         self.done = True

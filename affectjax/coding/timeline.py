@@ -13,13 +13,9 @@ from affectjax.report.curves import runs
 
 def in_view(survey: Survey, face_id: int, frames: int) -> Bool[np.ndarray, " frames"]:
     """Ahead of the survey, it is taken to be."""
-    seen = [
-        number - 1
-        for number, (_, faces) in survey.frames.copy().items()
-        if any(face.face_id == face_id for face in faces)
-    ]
     present = np.arange(frames) >= survey.latest
-    present[[place for place in seen if place < frames]] = True
+    seen = np.array(survey.sightings.get(face_id, []).copy(), int) - 1
+    present[seen[seen < frames]] = True
     return present
 
 

@@ -16,7 +16,7 @@ _SMALL_CONTROL = "all_keyframes,segment_frames=2,batch=24"
 
 _RATES = [
     f"{arm},steps=1500{rate}"
-    for arm in (_SMALL_CONTROL, DEFAULT, CEILING)
+    for arm in (_SMALL_CONTROL, DEFAULT)
     for rate in ("", ",optimizer.learning_rate=0.015")
 ]
 _LENGTHS = [
@@ -24,12 +24,12 @@ _LENGTHS = [
     f"{CONTROL[1]},steps=3000,checkpoint_every=1000",
     f"{DEFAULT},steps=3000",
     f"{DEFAULT},steps=6000,checkpoint_every=1000",
+    f"{CEILING},steps=1500",
     f"{CEILING},steps=3000",
     "combined,all_interpolation=2,steps=1000",
 ]
 _OTHERS = [
     f"learned_curve,{SMALL},steps=1500",
-    f"mean_teacher,{SMALL},steps=1500",
     f"{DEFAULT},speed=1,steps=1500",
     f"{DEFAULT},agreement=1,steps=1500",
     f"keyframes,{_SIX_FRAMES},steps=1500",
@@ -42,7 +42,6 @@ _FEW_LABELS = [
     f"{DEFAULT},steps=3000",
     f"combined,all_interpolation=8,{SMALL},steps=3000",
     f"{TEACHER},steps=3000",
-    f"{CEILING},steps=3000",
 ]
 
 

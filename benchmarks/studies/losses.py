@@ -14,6 +14,6 @@ def run(data: Path, out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     bench, found = loss_arms.bench_for(data, out, overrides, "measured", "test"), {}
     for coder in map(Coder, loss_arms.CONTROL):
         ridge = ridge_draws(bench, coder)
-        arms = loss_arms.finalists(bench, coder, seeds=3)
+        arms = loss_arms.finalists(bench, coder, seeds=3 if coder.budget == 1 else 1)
         found[f"budget {coder.budget:g}"] = arms | {"ridge": contrasts.contrast(ridge, ridge)}
     return found
