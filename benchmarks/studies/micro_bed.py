@@ -102,7 +102,7 @@ def _short_clips(data: Path, person: str, folder: Path) -> pd.DataFrame:
     for take in range(_CLIPS_OF_A_CLASS):
         scene, head = london.scene_of(data, person, london.SIZE, rng)
         for label in CLASSES:
-            pixels = np.exp(rng.uniform(*np.log([min(PIXELS), 1.5 * max(PIXELS)])))
+            pixels = np.exp(rng.uniform(np.log(min(PIXELS)), np.log(1.5 * max(PIXELS))))
             act = _micro_expression(rng, data, head, label, pixels)
             rows.append(_film(rng, scene, head, [act], folder / f"{person}-{label}{take}.avi"))
     return pd.concat(rows)

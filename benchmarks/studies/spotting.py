@@ -27,7 +27,7 @@ def spot(model: Model, videos: list[Path], out: Path) -> tuple[dict[str, pd.Data
     return events, summary["seconds"] * summary["share_tracked"] / 60
 
 
-def _tally(true: pd.DataFrame, found: pd.DataFrame) -> dict[Any, int]:
+def _tally(true: pd.DataFrame, found: pd.DataFrame) -> dict[Any, Any]:
     match = metrics.spotted(true[_BOUNDS].to_numpy(), found[_BOUNDS].to_numpy(int))
     named = found["label"].reindex(match).to_numpy() == true["label"].to_numpy()
     by_size = pd.DataFrame({"true": 1, "hits": match >= 0, "named": named}, true["pixels"])

@@ -77,7 +77,7 @@ def _errors(pairs: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def on_real_clips(model: Model, videos: Path) -> dict[str, float]:
+def on_real_clips(model: Model, videos: Path) -> dict[Any, float]:
     return affectjax.predict(videos, model).groupby("video")["valence"].mean().round(3).to_dict()
 
 

@@ -43,7 +43,7 @@ def _expressions(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Each frame's levels, and its valence."""
     poses = []
     for sign in rng.choice([1, 0, -1], FRAMES, p=[0.35, 0.27, 0.38]):
-        levels = acting.expression(rng, _EXPRESSIONS[sign])
+        levels = acting.expression(rng, _EXPRESSIONS[int(sign)])
         strength = levels.max(axis=1).sum() / max(np.count_nonzero(levels.any(axis=1)), 1)
         poses.append(np.r_[levels.ravel(), sign * strength])
     course = acting.eased(rng, np.array(poses), _PACE)
