@@ -19,6 +19,7 @@ from affectjax.tasks.parts import Statistics
 _USUAL_STEP = 0.04
 # In steps. Aiming this early keeps rounding from deciding a tie, or holding a stream up.
 _EARLY = 0.03
+_BEYOND = 0.25  # How far outside a recording a place may lie, and still take its end.
 
 
 def usual_step(records: pd.DataFrame) -> float:
@@ -46,7 +47,7 @@ def _nearest(
     before = np.maximum(after - 1, 0)
     frames = np.where(places - clock[before] <= clock[after] - places, before, after)
     frames[length // 2] = centre
-    return np.where((places > clock[0] - 0.5) & (places < clock[-1] + 0.5), frames, -1)
+    return np.where((places > clock[0] - _BEYOND) & (places < clock[-1] + _BEYOND), frames, -1)
 
 
 class StoredWindows:
