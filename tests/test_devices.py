@@ -42,7 +42,7 @@ def on_one_device(au_data, tmp_path_factory):
 
 def assert_same_run(folder, expected):
     for found, line in zip(Run.open(folder).metrics(), expected.metrics(), strict=True):
-        for name in ("loss", "attention_entropy", "validation/mae"):
+        for name in ("loss", "loss/labels", "validation/mae"):
             assert found[name] == pytest.approx(line[name], rel=1e-3)
     found, wanted = (run.variables()["batch_stats"] for run in (Run.open(folder), expected))
     stems = (stats["towers"]["backbone"]["stem"]["norm"]["var"] for stats in (found, wanted))
